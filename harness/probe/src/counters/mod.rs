@@ -1,0 +1,1 @@
+//! Counts events around the timed code.

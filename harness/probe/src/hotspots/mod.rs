@@ -1,0 +1,1 @@
+//! Finds the functions in which the timed code spends its time.

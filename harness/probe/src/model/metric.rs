@@ -1,0 +1,93 @@
+//! A measured number, and the names that every source shares.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// Metrics by name. What was not measured has no entry.
+pub type Metrics = BTreeMap<String, Metric>;
+
+/// One measured quantity: per iteration for a benchmark, else for the whole workload.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+pub struct Metric {
+    /// Finite, and in the base unit.
+    pub value: f64,
+    /// `s`, `B`, `count`, `ratio`, or the unit of a custom measurement.
+    pub unit: String,
+    /// What measured it. Numbers from different sources are never compared.
+    pub source: String,
+    /// Independent measurements, one for each process or imported file, that `value` summarises.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repeats: Vec<f64>,
+    /// Present when the value was extrapolated: the fraction of the time that was really counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<f64>,
+}
+
+impl Metric {
+    pub fn new(value: f64, unit: impl Into<String>, source: impl Into<String>) -> Self {
+        Self {
+            value,
+            unit: unit.into(),
+            source: source.into(),
+            repeats: Vec::new(),
+            coverage: None,
+        }
+    }
+
+    /// Whether a ratio of the two means anything.
+    pub fn is_comparable_with(&self, other: &Self) -> bool {
+        self.unit == other.unit && self.source == other.source
+    }
+}
+
+/// A metric has one name, whatever measured it.
+pub mod name {
+    pub const TIME: &str = "time";
+    /// The value of a criterion `Measurement` other than wall time.
+    pub const MEASUREMENT: &str = "measurement";
+    pub const CPU_TIME: &str = "cpu_time";
+    pub const EFFECTIVE_TIME: &str = "effective_time";
+    pub const SPIN_TIME: &str = "spin_time";
+    pub const OVERHEAD_TIME: &str = "overhead_time";
+    pub const WAIT_TIME: &str = "wait_time";
+    pub const MPI_BUSY_WAIT_TIME: &str = "mpi_busy_wait_time";
+    pub const INSTRUCTIONS: &str = "instructions";
+    pub const CYCLES: &str = "cycles";
+    pub const IPC: &str = "ipc";
+    pub const BRANCHES: &str = "branches";
+    pub const BRANCH_MISSES: &str = "branch_misses";
+    pub const L1D_MISSES: &str = "l1d_misses";
+    pub const LLC_MISSES: &str = "llc_misses";
+    pub const FLOPS: &str = "flops";
+    pub const PAGE_FAULTS: &str = "page_faults";
+    pub const CONTEXT_SWITCHES: &str = "context_switches";
+    pub const MIGRATIONS: &str = "migrations";
+    pub const ALLOCATIONS: &str = "allocations";
+    pub const ALLOCATED_BYTES: &str = "allocated_bytes";
+    pub const PEAK_ALLOCATED_BYTES: &str = "peak_allocated_bytes";
+    pub const CALLS: &str = "calls";
+    /// How many stack samples a sampled cost rests on. Never per iteration.
+    pub const SAMPLES: &str = "samples";
+}
+
+pub mod unit {
+    pub const SECONDS: &str = "s";
+    pub const BYTES: &str = "B";
+    pub const COUNT: &str = "count";
+    pub const RATIO: &str = "ratio";
+}
+
+pub mod source {
+    /// The wall clock around the timed loop.
+    pub const CLOCK: &str = "clock";
+    /// A criterion `Measurement` of the benchmark's own.
+    pub const CUSTOM: &str = "custom";
+    pub const PERF_EVENT: &str = "perf_event";
+    pub const RUSAGE: &str = "getrusage";
+    pub const SAMPLING: &str = "sampling";
+    pub const ALLOCATOR: &str = "allocator";
+    /// Followed by a space and Valgrind's version, because versions count differently.
+    pub const CALLGRIND: &str = "callgrind";
+}

@@ -1,0 +1,108 @@
+//! The machine, toolchain and settings that a run was measured with.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// Where and how a run was measured. It holds no host name, user name or absolute path.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Testbed {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu_model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu_frequency_hz: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub physical_cores: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub logical_cores: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_bytes: Option<u64>,
+    /// As Rust names it, such as `x86_64`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub architecture: Option<String>,
+    /// As Rust names it, such as `linux`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub os: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub os_release: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hypervisor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub container: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub governor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub perf_event_paranoid: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub libc: Option<String>,
+    /// The output of `rustc --version`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub toolchain: Option<String>,
+    /// The cargo profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
+    /// RFC 3339, in UTC.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub elapsed_seconds: Option<f64>,
+    /// Bytes in each cache, by a name such as `L1d` or `L3`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub caches: BTreeMap<String, u64>,
+    /// Extra flags that the compiler was given.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<String>,
+    /// How the numbers were collected, such as the sampling interval.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub collection: BTreeMap<String, String>,
+}
+
+/// How two testbeds differ in the facts that a kind of number depends on.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Likeness {
+    /// Each fact that differs, with both values. The numbers are comparable only if there is none.
+    pub differences: Vec<String>,
+    /// Facts that one side or both did not record.
+    pub unknown: Vec<&'static str>,
+}
+
+impl Likeness {
+    fn of<T: PartialEq + std::fmt::Display>(
+        mut self,
+        fact: &'static str,
+        base: &Option<T>,
+        head: &Option<T>,
+    ) -> Self {
+        match (base, head) {
+            (Some(base), Some(head)) if base == head => {}
+            (Some(base), Some(head)) => {
+                self.differences.push(format!("{fact} ({base} against {head})"))
+            }
+            _ => self.unknown.push(fact),
+        }
+        self
+    }
+}
+
+impl Testbed {
+    /// Times depend on the machine.
+    pub fn likeness_for_times(&self, head: &Self) -> Likeness {
+        Likeness::default()
+            .of("CPU model", &self.cpu_model, &head.cpu_model)
+            .of("core count", &self.logical_cores, &head.logical_cores)
+            .of("OS", &self.os, &head.os)
+            .of("architecture", &self.architecture, &head.architecture)
+    }
+
+    /// Instruction and allocation counts depend on the code that ends up running.
+    pub fn likeness_for_counts(&self, head: &Self) -> Likeness {
+        Likeness::default()
+            .of("architecture", &self.architecture, &head.architecture)
+            .of("toolchain", &self.toolchain, &head.toolchain)
+            .of("libc", &self.libc, &head.libc)
+    }
+}

@@ -1,0 +1,2 @@
+//! Every system call and all `unsafe` code in Paceline.
+#![allow(unsafe_code)]

@@ -1,0 +1,96 @@
+//! Stored JSON: versioned on the way in, atomic on the way out.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::model::SCHEMA;
+
+/// Parses a stored run or comparison. `path` is for the error, which names the cause and remedy.
+pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> io::Result<T> {
+    #[derive(Deserialize)]
+    struct Version {
+        schema: u32,
+    }
+    let refuse = |why: String| {
+        io::Error::new(io::ErrorKind::InvalidData, format!("{} {why}", path.display()))
+    };
+    let damaged = |error: serde_json::Error| {
+        refuse(if error.is_eof() {
+            format!("is cut short ({error}); restore it from git, or measure again")
+        } else {
+            format!("is damaged or not Paceline's ({error}); restore it from git, or measure again")
+        })
+    };
+    match serde_json::from_str::<Version>(text).map_err(damaged)?.schema {
+        SCHEMA => serde_json::from_str(text).map_err(damaged),
+        0 => Err(refuse(
+            "has schema 0, which no release of Paceline wrote; measure again".to_owned(),
+        )),
+        newer => Err(refuse(format!(
+            "has schema {newer}, and this release reads up to {SCHEMA}; upgrade Paceline to open it"
+        ))),
+    }
+}
+
+/// Indented JSON with a final newline, as git likes it.
+pub fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("stored types have only string keys") + "\n"
+}
+
+/// Replaces a file in one step, so that a reader or a crash sees the old content or the new.
+pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
+    let write = || {
+        let folder =
+            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        // `File::create_new` gives the usual permissions, where a temporary file's are private.
+        let mut draft = tempfile::Builder::new()
+            .prefix(".paceline-")
+            .make_in(folder, |path| std::fs::File::create_new(path))?;
+        draft.write_all(content)?;
+        draft.as_file().sync_all()?;
+        draft.persist(path)?;
+        Ok(())
+    };
+    write().map_err(|error: io::Error| {
+        io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Run, Testbed};
+
+    fn open(text: &str) -> Result<Run, String> {
+        parse(text, Path::new("main.json")).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_run_cut_anywhere_is_named_as_cut() {
+        let text = to_json(&Run::new(Testbed::default(), Vec::new()));
+        assert!(open(&text).is_ok());
+        for length in 0..text.trim_end().len() {
+            assert!(open(&text[..length]).unwrap_err().starts_with("main.json is cut short"));
+        }
+    }
+
+    #[test]
+    fn extra_fields_are_ignored_and_other_schemas_explained() {
+        assert!(open(r#"{"schema":1,"testbed":{"new":1},"benchmarks":[],"later":true}"#).is_ok());
+        assert!(open(r#"{"schema":2,"rows":[]}"#).unwrap_err().contains("upgrade Paceline"));
+        assert!(open(r#"{"schema":0}"#).unwrap_err().contains("no release"));
+    }
+
+    #[test]
+    fn a_failed_write_leaves_no_draft() {
+        let folder = tempfile::tempdir().unwrap();
+        let occupied = folder.path().join("main.json");
+        std::fs::create_dir(&occupied).unwrap();
+        assert!(write_atomically(&occupied, b"{}").unwrap_err().to_string().contains("main.json"));
+        assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,51 @@
+//! The command line. Each command has a module with its `Args` and its `run`.
+
+mod output;
+mod show;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::comparison::Outcome;
+
+/// Tells you whether a change made your benchmarks slower, and which function did it.
+#[derive(Parser)]
+#[command(name = "cargo-paceline", bin_name = "cargo paceline", version)]
+#[command(after_help = "Exit codes: 0 passed, 1 the gate failed, 2 Paceline could not do its job.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a stored run or comparison
+    Show(show::Args),
+}
+
+impl Command {
+    fn run(self) -> Result<Outcome> {
+        match self {
+            Self::Show(args) => show::run(args),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    // Cargo repeats the subcommand's name as the first argument.
+    let arguments =
+        std::env::args_os().enumerate().filter(|(index, word)| *index != 1 || word != "paceline");
+    let command = Cli::parse_from(arguments.map(|(_, word)| word)).command;
+    // A panic has printed its message, and must not exit with a code outside the contract.
+    let outcome = match std::panic::catch_unwind(|| command.run()) {
+        Ok(Ok(outcome)) => outcome,
+        Ok(Err(error)) => {
+            crate::console::error(&format!("{error:#}"));
+            Outcome::Error
+        }
+        Err(_) => Outcome::Error,
+    };
+    ExitCode::from(outcome.exit_code())
+}

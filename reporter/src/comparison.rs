@@ -1,0 +1,294 @@
+//! The `Comparison`: what judging hands to rendering and publishing.
+//!
+//! These types are a stored format. Add optional fields freely; anything else needs a new
+//! schema version and a migration.
+
+use paceline_probe::model::{
+    Benchmark, BenchmarkKey, Location, PartKind, Revision, SCHEMA, Shard, SkippedTarget, Testbed,
+    is_default,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Two revisions, judged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Comparison {
+    pub schema: u32,
+    pub verdict: Outcome,
+    /// Why the verdict is `error`: each a cause with its remedy.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<String>,
+    pub method: Method,
+    /// All the wall time after the builds.
+    pub measuring_seconds: f64,
+    pub base: Side,
+    pub head: Side,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// Verdicts that fail the gate besides `slower` and `failed`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fail_on: Vec<Verdict>,
+    /// The pull request label that accepted the slower rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted_by: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<SkippedTarget>,
+    /// What a reviewer must see beside the verdict, such as a loosened threshold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// How the numbers were taken, and what this machine could not measure.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// Ordered by package, target and name.
+    pub benchmarks: Vec<Row>,
+}
+
+impl Comparison {
+    /// A comparison with no rows yet. [`crate::judge::gate::conclude`] sets its verdict.
+    pub fn new(method: Method, base: Side, head: Side) -> Self {
+        Self {
+            schema: SCHEMA,
+            verdict: Outcome::Error,
+            errors: Vec::new(),
+            method,
+            measuring_seconds: 0.0,
+            base,
+            head,
+            shard: None,
+            fail_on: Vec::new(),
+            accepted_by: None,
+            skipped: Vec::new(),
+            warnings: Vec::new(),
+            notes: Vec::new(),
+            benchmarks: Vec::new(),
+        }
+    }
+
+    pub fn count(&self, verdict: Verdict) -> usize {
+        self.benchmarks.iter().filter(|row| row.verdict == verdict).count()
+    }
+
+    /// Whether this row fails the gate.
+    pub fn fails(&self, row: &Row) -> bool {
+        let failing = |verdict| match verdict {
+            Verdict::Slower => self.accepted_by.is_none(),
+            Verdict::Failed => true,
+            other => self.fail_on.contains(&other),
+        };
+        row.gates && failing(row.verdict)
+    }
+}
+
+/// The gate's answer. It alone decides the exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Pass,
+    Fail,
+    /// Something that the gate should have checked was not checked.
+    Error,
+}
+
+impl Outcome {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Pass => 0,
+            Self::Fail => 1,
+            Self::Error => 2,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    /// Both sides took turns on one machine.
+    Paired,
+    /// Two runs from different moments.
+    Unpaired,
+    /// The head took turns with itself, to show what this machine can resolve.
+    SelfCheck,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Side {
+    /// What people call it: a branch, a baseline or a file.
+    pub label: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Revision>,
+    #[serde(default)]
+    pub testbed: Testbed,
+}
+
+/// One benchmark, judged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Row {
+    #[serde(flatten)]
+    pub key: BenchmarkKey,
+    pub verdict: Verdict,
+    /// Why it is inconclusive, failed, or added although the base has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// False when the settings say that this row never fails the gate.
+    pub gates: bool,
+    /// The gate needed an answer for this row and did not get one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unchecked: bool,
+    /// The metric that decided the verdict.
+    pub metric: String,
+    /// The smallest change in `metric` that counts, as a fraction.
+    pub threshold: f64,
+    /// Null when there is no ratio: one side is missing, or the base is zero.
+    pub change: Option<Change>,
+    /// Fresh pairs of processes behind a paired verdict.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rounds: usize,
+    /// From a self-check: the smallest change that this machine resolves, as a fraction.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resolution: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Explanation>,
+    /// The functions behind the change, most to blame first. Empty when none stands out.
+    #[serde(default)]
+    pub causes: Vec<Cause>,
+    /// Each metric that both sides have from the same source.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<MetricChange>,
+    /// Functions, threads and other parts matched across the sides, largest change first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<PartChange>,
+    /// Caveats about this row.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<Benchmark>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub head: Option<Benchmark>,
+}
+
+impl Row {
+    /// A gating row with a verdict and nothing else.
+    pub fn new(key: BenchmarkKey, verdict: Verdict, metric: &str, threshold: f64) -> Self {
+        Self {
+            key,
+            verdict,
+            reason: None,
+            gates: true,
+            unchecked: false,
+            metric: metric.to_owned(),
+            threshold,
+            change: None,
+            rounds: 0,
+            resolution: None,
+            explanation: None,
+            causes: Vec::new(),
+            metrics: Vec::new(),
+            parts: Vec::new(),
+            notes: Vec::new(),
+            base: None,
+            head: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Slower,
+    Faster,
+    Unchanged,
+    Inconclusive,
+    Added,
+    Removed,
+    Failed,
+}
+
+/// The head against the base, as fractions: 0.046 is 4.6% more.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Change {
+    pub estimate: f64,
+    /// Null without repeats.
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+}
+
+impl Change {
+    /// The change between two single values, unless the base is zero.
+    pub fn between(base: f64, head: f64) -> Option<Self> {
+        let estimate = head / base - 1.0;
+        estimate.is_finite().then_some(Self { estimate, low: None, high: None })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct MetricChange {
+    pub metric: String,
+    pub unit: String,
+    pub source: String,
+    pub base: f64,
+    pub head: f64,
+    /// Null when the base is zero.
+    pub change: Option<Change>,
+    /// Present when this metric has a threshold, and so takes part in the verdict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PartChange {
+    pub kind: PartKind,
+    pub name: String,
+    pub metric: String,
+    pub unit: String,
+    /// Null where that side has no such number.
+    pub base: Option<f64>,
+    pub head: Option<f64>,
+}
+
+/// What kind of change it is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Explanation {
+    pub kind: ChangeKind,
+    /// A short phrase with the figures, which also says so when no function stands out.
+    pub summary: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    /// More, or fewer, instructions.
+    Instructions,
+    /// The same instructions at another speed, as with cache or branch misses.
+    Speed,
+    Allocation,
+    /// Time off the CPU.
+    Waiting,
+    /// The evidence does not say.
+    Unknown,
+}
+
+/// A function whose self cost changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Cause {
+    pub function: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    /// The shared library that it is in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
+    pub presence: Presence,
+    /// The fraction of the whole change that this function explains.
+    pub share: f64,
+    pub metric: String,
+    pub unit: String,
+    /// The head's self cost less the base's, in `unit`.
+    pub difference: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Presence {
+    Both,
+    New,
+    Vanished,
+}

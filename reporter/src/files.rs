@@ -1,0 +1,78 @@
+//! Reading what users hand to Paceline.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use paceline_probe::model::Run;
+use paceline_probe::store;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::comparison::Comparison;
+
+/// The largest file that is read, so that a wrong path cannot exhaust the memory.
+pub const SIZE_LIMIT: u64 = 512 << 20;
+
+/// A file's text: UTF-8, or UTF-16 with a byte-order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    let read = || {
+        let file = File::open(path)?;
+        let too_large = || format!("it is larger than the limit of {} MiB", SIZE_LIMIT >> 20);
+        if file.metadata()?.len() > SIZE_LIMIT {
+            bail!(too_large());
+        }
+        let mut text = String::new();
+        // A pipe has no length to ask for.
+        DecodeReaderBytesBuilder::new()
+            .strip_bom(true)
+            .utf8_passthru(true)
+            .build(file)
+            .take(SIZE_LIMIT + 1)
+            .read_to_string(&mut text)?;
+        if text.len() as u64 > SIZE_LIMIT {
+            bail!(too_large());
+        }
+        Ok(text)
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Either of the things that Paceline stores.
+pub enum Stored {
+    Run(Box<Run>),
+    Comparison(Box<Comparison>),
+}
+
+pub fn read_stored(path: &Path) -> Result<Stored> {
+    #[derive(Deserialize)]
+    struct Kind {
+        verdict: Option<IgnoredAny>,
+    }
+    let text = read_text(path)?;
+    Ok(match store::parse::<Kind>(&text, path)?.verdict {
+        Some(_) => Stored::Comparison(store::parse(&text, path)?),
+        None => Stored::Run(store::parse(&text, path)?),
+    })
+}
+
+pub fn read_run(path: &Path) -> Result<Run> {
+    match read_stored(path)? {
+        Stored::Run(run) => Ok(*run),
+        Stored::Comparison(_) => {
+            bail!("{} is a comparison, not a run; `save` and `import` write runs", path.display())
+        }
+    }
+}
+
+pub fn read_comparison(path: &Path) -> Result<Comparison> {
+    match read_stored(path)? {
+        Stored::Comparison(comparison) => Ok(*comparison),
+        Stored::Run(_) => bail!(
+            "{} is a run, not a comparison; `compare` and `diff` write comparisons",
+            path.display()
+        ),
+    }
+}

@@ -1,0 +1,93 @@
+//! From the rows' verdicts to the gate's.
+
+use crate::comparison::{Comparison, Outcome, Row, Verdict};
+
+/// Orders the rows and derives `verdict` and `errors` from them. Call it again after any edit.
+pub fn conclude(comparison: &mut Comparison) {
+    comparison.benchmarks.sort_by(|left, right| left.key.cmp(&right.key));
+    comparison.errors = reasons_to_distrust(comparison);
+    comparison.verdict = if !comparison.errors.is_empty() {
+        Outcome::Error
+    } else if comparison.benchmarks.iter().any(|row| comparison.fails(row)) {
+        Outcome::Fail
+    } else {
+        Outcome::Pass
+    };
+}
+
+fn reasons_to_distrust(comparison: &Comparison) -> Vec<String> {
+    let rows = &comparison.benchmarks;
+    let unchecked: Vec<_> = rows.iter().filter(|row| row.gates && row.unchecked).collect();
+    if let Some(first) = unchecked.first() {
+        let reason = first.reason.as_deref().unwrap_or("no reason was recorded");
+        let others = match unchecked.len() {
+            1 => String::new(),
+            count => format!(" and {} more", count - 1),
+        };
+        return vec![format!("the gate could not check {}{others}: {reason}", first.key.name)];
+    }
+    // A shard may rightly hold nothing to compare; `merge` asks this of the whole suite.
+    if comparison.shard.is_some_and(|shard| shard.count > 1) || rows.iter().any(was_compared) {
+        return Vec::new();
+    }
+    vec![if rows.is_empty() {
+        "nothing was measured: no benchmark was selected; check the filter, the packages and the features".to_owned()
+    } else {
+        "nothing was compared: no benchmark has comparable numbers on both sides; each row says why"
+            .to_owned()
+    }]
+}
+
+fn was_compared(row: &Row) -> bool {
+    use Verdict::{Faster, Inconclusive, Slower, Unchanged};
+    matches!(row.verdict, Slower | Faster | Unchanged | Inconclusive) && !row.unchecked
+}
+
+#[cfg(test)]
+mod tests {
+    use paceline_probe::model::BenchmarkKey;
+
+    use super::*;
+    use crate::comparison::Verdict::*;
+    use crate::comparison::{Method, Side};
+
+    fn outcome(verdicts: &[Verdict], edit: impl FnOnce(&mut Comparison)) -> Outcome {
+        let mut comparison = Comparison::new(Method::Paired, Side::default(), Side::default());
+        comparison.benchmarks = verdicts
+            .iter()
+            .map(|verdict| Row::new(BenchmarkKey::named("a"), *verdict, "time", 0.02))
+            .collect();
+        edit(&mut comparison);
+        conclude(&mut comparison);
+        comparison.verdict
+    }
+
+    #[test]
+    fn only_slower_and_failed_fail_by_default() {
+        assert_eq!(
+            outcome(&[Unchanged, Faster, Inconclusive, Added, Removed], |_| {}),
+            Outcome::Pass
+        );
+        assert_eq!(outcome(&[Unchanged, Slower], |_| {}), Outcome::Fail);
+        assert_eq!(outcome(&[Unchanged, Failed], |_| {}), Outcome::Fail);
+        assert_eq!(outcome(&[Unchanged, Removed], |it| it.fail_on = vec![Removed]), Outcome::Fail);
+        assert_eq!(outcome(&[Slower], |it| it.benchmarks[0].gates = false), Outcome::Pass);
+    }
+
+    #[test]
+    fn a_label_accepts_a_slowdown_but_not_a_failure() {
+        let accept = |it: &mut Comparison| it.accepted_by = Some("accepted".to_owned());
+        assert_eq!(outcome(&[Slower], accept), Outcome::Pass);
+        assert_eq!(outcome(&[Slower, Failed], accept), Outcome::Fail);
+    }
+
+    #[test]
+    fn a_gate_that_checked_nothing_is_never_green() {
+        assert_eq!(outcome(&[], |_| {}), Outcome::Error);
+        assert_eq!(outcome(&[Added, Removed], |_| {}), Outcome::Error);
+        assert_eq!(
+            outcome(&[Unchanged, Inconclusive], |it| it.benchmarks[1].unchecked = true),
+            Outcome::Error
+        );
+    }
+}

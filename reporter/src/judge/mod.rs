@@ -1,0 +1,4 @@
+//! Numbers in, verdicts out. Nothing here reads a clock, a file or a process.
+
+pub mod gate;
+pub mod stats;

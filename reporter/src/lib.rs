@@ -1,0 +1,13 @@
+//! The insides of `cargo paceline`, exposed for its own tests and benchmarks.
+//!
+//! The command line and the stored formats are stable. This library is not.
+#![doc(hidden)]
+
+pub mod cli;
+pub mod comparison;
+pub mod console;
+pub mod files;
+pub mod judge;
+pub mod project;
+pub mod render;
+pub mod settings;
