@@ -1,8 +1,108 @@
 //! The `[hotspots]` table.
 
+use std::path::Path;
+use std::time::Duration;
+
+use paceline_probe::hotspots::SamplePlan;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::values::Span;
+
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct HotspotSettings {}
+pub struct HotspotSettings {
+    /// The CPU time between two stack samples, from 10us to 1s. The default is 100us.
+    pub interval: Option<Interval>,
+    /// The most sample data to take for one benchmark. The default is 256MiB.
+    pub data_limit: Option<Size>,
+    /// Whether to count with Callgrind where there are no hardware counters. The default is true.
+    pub callgrind: Option<bool>,
+}
+
+impl HotspotSettings {
+    /// The plan for a checkout whose root is `root`.
+    pub fn plan(&self, root: &Path) -> SamplePlan {
+        let default = SamplePlan::default();
+        SamplePlan {
+            interval: self.interval.map_or(default.interval, |interval| interval.0),
+            data_limit: self.data_limit.map_or(default.data_limit, |size| size.0),
+            root: Some(root.to_owned()),
+        }
+    }
+}
+
+/// A time such as `"250us"` or `"1ms"`.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "Span")]
+#[schemars(with = "String")]
+pub struct Interval(Duration);
+
+impl TryFrom<Span> for Interval {
+    type Error = String;
+
+    fn try_from(Span(span): Span) -> Result<Self, String> {
+        // The kernel's timer silently raises anything shorter.
+        if (Duration::from_micros(10)..=Duration::from_secs(1)).contains(&span) {
+            Ok(Self(span))
+        } else {
+            Err(format!("a sampling interval is from 10us to 1s, and {span:?} is not"))
+        }
+    }
+}
+
+/// An amount of data such as `"64MiB"` or `"500 MB"`.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String")]
+pub struct Size(u64);
+
+impl TryFrom<String> for Size {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        const UNITS: [(&str, f64); 6] = [
+            ("kb", 1e3),
+            ("mb", 1e6),
+            ("gb", 1e9),
+            ("kib", 1024.0),
+            ("mib", 1_048_576.0),
+            ("gib", 1_073_741_824.0),
+        ];
+        let lowered = text.trim().to_lowercase();
+        UNITS
+            .iter()
+            .find_map(|(unit, size)| {
+                Some(lowered.strip_suffix(unit)?.trim().parse::<f64>().ok()? * size)
+            })
+            .filter(|bytes| bytes.is_finite() && *bytes >= 1.0)
+            .map(|bytes| Self(bytes as u64))
+            .ok_or_else(|| format!("`{text}` is not a size above zero, such as 64MiB or 1.5GB"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn settings_reach_the_plan() {
+        let text = "interval = \"1ms\"\ndata_limit = \"1.5 MiB\"";
+        let plan = toml::from_str::<HotspotSettings>(text).unwrap().plan(Path::new("here"));
+        assert_eq!((plan.interval, plan.data_limit), (Duration::from_millis(1), 1_572_864));
+    }
+
+    #[test]
+    fn values_out_of_range_are_refused() {
+        for (text, why) in [
+            ("interval = \"1us\"", "from 10us to 1s"),
+            ("interval = \"5m\"", "from 10us to 1s"),
+            ("data_limit = \"64\"", "such as 64MiB"),
+            ("data_limit = \"1,5GB\"", "such as 64MiB"),
+            ("data_limit = \"0MB\"", "above zero"),
+        ] {
+            let message = toml::from_str::<HotspotSettings>(text).unwrap_err().to_string();
+            assert!(message.contains(why), "{message}");
+        }
+    }
+}
