@@ -1,5 +1,6 @@
 //! The command line. Each command has a module with its `Args` and its `run`.
 
+mod diff;
 mod output;
 mod show;
 
@@ -21,6 +22,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Judge two stored runs
+    Diff(diff::Args),
     /// Print a stored run or comparison
     Show(show::Args),
 }
@@ -28,6 +31,7 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Outcome> {
         match self {
+            Self::Diff(args) => diff::run(args),
             Self::Show(args) => show::run(args),
         }
     }
