@@ -7,7 +7,7 @@ use paceline_probe::model::metric::name;
 use paceline_probe::model::{Benchmark, BenchmarkKey, Likeness, Run, Testbed};
 
 use super::change::Readings;
-use super::{details, gate};
+use super::{causes, details, gate};
 use crate::comparison::{Comparison, Method, Row, Side, Verdict};
 use crate::settings::{Policy, Settings};
 
@@ -156,6 +156,9 @@ impl Pair<'_> {
             thresholds.entry(name::ALLOCATIONS.to_owned()).or_insert(self.policy.threshold);
         }
         details::fill_unless(row, &thresholds, |metric| self.testbed_obstacle(metric));
+        if matches!(row.verdict, Verdict::Slower | Verdict::Faster) {
+            causes::explain(row);
+        }
     }
 
     fn decide(&self, row: &mut Row, readings: Readings) {
