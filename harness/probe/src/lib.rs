@@ -6,6 +6,8 @@
 #![cfg(feature = "internal")]
 
 #[doc(hidden)]
+pub mod baseline;
+#[doc(hidden)]
 pub mod counters;
 #[doc(hidden)]
 pub mod display;
@@ -17,6 +19,8 @@ pub mod model;
 pub mod observe;
 #[doc(hidden)]
 pub mod platform;
+#[doc(hidden)]
+pub mod protocol;
 #[doc(hidden)]
 pub mod store;
 #[doc(hidden)]

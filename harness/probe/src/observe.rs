@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Benchmark, Metrics, Part, Stack};
 
-/// Told when timed code starts and stops, on the benchmark's own thread.
+/// Told when timed code starts and stops, on the thread that runs it.
 ///
 /// A batched benchmark has many timed sections in one call, with untimed set-up between them.
-pub trait Observer {
+/// It is `Send` because a benchmark may hand its bencher to another thread, as `ThreadPool::install` does.
+pub trait Observer: Send {
     /// Called just before the clock starts.
     fn start(&mut self);
     /// Called just after the clock stops.

@@ -89,6 +89,21 @@ impl Likeness {
 }
 
 impl Testbed {
+    /// The `collection` key that says which layout measures the build had. They change inlining.
+    pub const BUILD: &str = "build";
+    /// Its value for a build with none of them.
+    pub const PLAIN_BUILD: &str = "as cargo bench";
+
+    /// Records compiler flags, with each path cut to its last component.
+    pub fn set_flags<'a>(&mut self, flags: impl IntoIterator<Item = &'a str>) {
+        let without_folders = |flag: &str| match (flag.find(['/', '\\']), flag.rfind(['/', '\\'])) {
+            (Some(first), Some(last)) => format!("{}…{}", &flag[..first], &flag[last..]),
+            _ => flag.to_owned(),
+        };
+        self.flags =
+            flags.into_iter().filter(|flag| !flag.is_empty()).map(without_folders).collect();
+    }
+
     /// Times depend on the machine.
     pub fn likeness_for_times(&self, head: &Self) -> Likeness {
         Likeness::default()
@@ -100,9 +115,14 @@ impl Testbed {
 
     /// Instruction and allocation counts depend on the code that ends up running.
     pub fn likeness_for_counts(&self, head: &Self) -> Likeness {
-        Likeness::default()
+        let likeness = Likeness::default()
             .of("architecture", &self.architecture, &head.architecture)
             .of("toolchain", &self.toolchain, &head.toolchain)
-            .of("libc", &self.libc, &head.libc)
+            .of("libc", &self.libc, &head.libc);
+        match (self.collection.get(Self::BUILD), head.collection.get(Self::BUILD)) {
+            // Imported runs were not built by Paceline.
+            (None, None) => likeness,
+            (base, head) => likeness.of("build", &base, &head),
+        }
     }
 }

@@ -1,2 +1,3 @@
 //! Every system call and all `unsafe` code in Paceline.
 #![allow(unsafe_code)]
+pub mod scheduling;

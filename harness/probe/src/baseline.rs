@@ -1,0 +1,170 @@
+//! Baselines: runs that are kept in the repository, and so must stay small and review well.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::model::metric::name;
+use crate::model::{Benchmark, BenchmarkKey, Metrics, Part, PartKind, Run, Testbed};
+use crate::store;
+
+/// Enough to name the cause of a later change, since the rest are each a small share.
+const FUNCTIONS_KEPT: usize = 10;
+
+/// `baselines/NAME.json` under the workspace root.
+pub fn path(root: &Path, name: &str) -> io::Result<PathBuf> {
+    let allowed = |character: char| character.is_alphanumeric() || "-_.".contains(character);
+    if name.is_empty() || name.starts_with('.') || !name.chars().all(allowed) {
+        let message = format!(
+            "{name:?} cannot name a baseline; use letters, digits, `-`, `_` and `.`, as in `main`"
+        );
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+    }
+    Ok(root.join("baselines").join(format!("{}.json", name.strip_suffix(".json").unwrap_or(name))))
+}
+
+/// Writes `fresh` into the baseline at `path`. Its other rows stay, unless they are `obsolete`.
+///
+/// `read` turns the file into text. Writers take turns through a lock in the folder `output`.
+pub fn update(
+    path: &Path,
+    output: &Path,
+    read: impl FnOnce(&Path) -> io::Result<String>,
+    fresh: Run,
+    obsolete: impl Fn(&BenchmarkKey) -> bool,
+) -> io::Result<()> {
+    std::fs::create_dir_all(output)?;
+    let lock = File::create(output.join("baselines.lock"))?;
+    lock.lock()?;
+    let stored = if path.try_exists()? { Some(store::parse(&read(path)?, path)?) } else { None };
+    store::write_atomically(path, store::to_json(&merged(stored, fresh, obsolete)).as_bytes())
+}
+
+fn merged(stored: Option<Run>, mut fresh: Run, obsolete: impl Fn(&BenchmarkKey) -> bool) -> Run {
+    fresh.benchmarks.iter_mut().for_each(shrink);
+    let Some(stored) = stored else { return fresh };
+    let replaced: BTreeSet<_> =
+        fresh.benchmarks.iter().map(|benchmark| benchmark.key.clone()).collect();
+    for mut kept in stored.benchmarks {
+        if !replaced.contains(&kept.key) && !obsolete(&kept.key) {
+            let origin = kept.testbed.take().unwrap_or_else(|| Box::new(stored.testbed.clone()));
+            kept.testbed = Some(origin).filter(|origin| differ(origin, &fresh.testbed));
+            fresh.benchmarks.push(kept);
+        }
+    }
+    fresh.benchmarks.sort_by(|left, right| left.key.cmp(&right.key));
+    fresh
+}
+
+fn differ(left: &Testbed, right: &Testbed) -> bool {
+    !left.likeness_for_times(right).differences.is_empty()
+        || !left.likeness_for_counts(right).differences.is_empty()
+}
+
+fn shrink(benchmark: &mut Benchmark) {
+    benchmark.stacks.clear();
+    let costliest = |metric| {
+        let cost = |part: &Part| part.metrics.get(metric).map(|metric| metric.value);
+        let mut functions: Vec<_> = benchmark
+            .parts_of(PartKind::Function)
+            .filter_map(|part| Some((cost(part)?, part.name.clone())))
+            .collect();
+        functions.sort_by(|left, right| right.0.total_cmp(&left.0));
+        functions.into_iter().take(FUNCTIONS_KEPT).map(|(_, name)| name)
+    };
+    let kept: BTreeSet<_> =
+        [name::CPU_TIME, name::INSTRUCTIONS].into_iter().flat_map(costliest).collect();
+    benchmark.parts.retain(|part| part.kind != PartKind::Function || kept.contains(&part.name));
+    benchmark.parts.sort_by(|left, right| (left.kind, &left.name).cmp(&(right.kind, &right.name)));
+    benchmark.parts.iter_mut().for_each(|part| round(&mut part.metrics));
+    round(&mut benchmark.metrics);
+}
+
+/// Six digits are more than any measurement has.
+fn round(metrics: &mut Metrics) {
+    for metric in metrics.values_mut() {
+        for value in std::iter::once(&mut metric.value).chain(&mut metric.repeats) {
+            *value = format!("{value:.5e}").parse().expect("a formatted float parses");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Metric;
+
+    fn run(cpu: &str, names: &[&str]) -> Run {
+        let testbed = Testbed { cpu_model: Some(cpu.to_owned()), ..Testbed::default() };
+        Run::new(
+            testbed,
+            names.iter().map(|name| Benchmark::new(BenchmarkKey::named(*name))).collect(),
+        )
+    }
+
+    #[test]
+    fn kept_rows_remember_another_machine() {
+        let baseline = merged(Some(run("old", &["a", "b", "gone"])), run("new", &["b"]), |key| {
+            key.name == "gone"
+        });
+        let origins: Vec<_> = baseline
+            .benchmarks
+            .iter()
+            .map(|row| {
+                (&*row.key.name, row.testbed.as_ref().and_then(|it| it.cpu_model.as_deref()))
+            })
+            .collect();
+        assert_eq!(origins, [("a", Some("old")), ("b", None)]);
+    }
+
+    #[test]
+    fn only_the_costliest_functions_are_kept_and_rounded() {
+        let mut fresh = run("cpu", &["a"]);
+        fresh.benchmarks[0].parts.extend((10..40).map(|cost| {
+            let mut part = Part::new(PartKind::Function, format!("f{cost}"));
+            part.metrics.insert(
+                name::CPU_TIME.to_owned(),
+                Metric::new(f64::from(cost) / 7.0, "s", "sampling"),
+            );
+            part
+        }));
+        let parts = &merged(None, fresh, |_| false).benchmarks[0].parts;
+        assert_eq!(
+            (parts.len(), &*parts[0].name, parts[0].metrics[name::CPU_TIME].value),
+            (10, "f30", 4.28571)
+        );
+    }
+
+    #[test]
+    fn a_damaged_baseline_is_named_and_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("main.json");
+        std::fs::write(&file, "{\"schema\": 1, \"ben").unwrap();
+        let error = update(
+            &file,
+            folder.path(),
+            |path| std::fs::read_to_string(path),
+            run("cpu", &["a"]),
+            |_| false,
+        )
+        .unwrap_err();
+        assert!(error.to_string().contains("main.json is cut short"));
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), "{\"schema\": 1, \"ben");
+    }
+
+    #[test]
+    fn a_name_cannot_leave_the_folder() {
+        for name in ["", "../x", "a/b", ".hidden"] {
+            assert!(path(Path::new("."), name).is_err(), "{name}");
+        }
+        assert_eq!(path(Path::new("."), "v1.2").unwrap(), Path::new("./baselines/v1.2.json"));
+    }
+
+    #[test]
+    fn flags_lose_their_folders() {
+        let mut testbed = Testbed::default();
+        testbed.set_flags(["-Ctarget-cpu=native", "", "-Clink-arg=-L/home/me/lib"]);
+        assert_eq!(testbed.flags, ["-Ctarget-cpu=native", "-Clink-arg=-L…/lib"]);
+    }
+}

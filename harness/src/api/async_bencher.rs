@@ -1,0 +1,103 @@
+//! The ways to time a routine that returns a future.
+
+use criterion::BatchSize;
+use criterion::measurement::{Measurement, WallTime};
+
+use super::Bencher;
+use super::async_executor::AsyncExecutor;
+use crate::timing::awaiting;
+
+/// A [`Bencher`] whose routines return futures. Entering the executor is not timed.
+pub struct AsyncBencher<'a, 'b, A: AsyncExecutor, M: Measurement = WallTime> {
+    pub(super) bencher: &'b mut Bencher<'a, M>,
+    pub(super) executor: A,
+}
+
+impl<A: AsyncExecutor, M: Measurement> AsyncBencher<'_, '_, A, M> {
+    /// See [`Bencher::iter`].
+    pub fn iter<O, R, F>(&mut self, mut routine: R)
+    where
+        R: FnMut() -> F,
+        F: Future<Output = O>,
+    {
+        self.bencher.time(|iterations, stopwatch| {
+            self.executor.block_on(awaiting::repeated(iterations, stopwatch, &mut routine))
+        });
+    }
+
+    /// See [`Bencher::iter_custom`].
+    pub fn iter_custom<R, F>(&mut self, mut routine: R)
+    where
+        R: FnMut(u64) -> F,
+        F: Future<Output = M::Value>,
+    {
+        self.bencher.time(|iterations, stopwatch| {
+            self.executor.block_on(awaiting::self_timed(iterations, stopwatch, &mut routine))
+        });
+    }
+
+    /// See [`Bencher::iter_batched`].
+    pub fn iter_batched<I, O, S, R, F>(&mut self, mut setup: S, mut routine: R, size: BatchSize)
+    where
+        S: FnMut() -> I,
+        R: FnMut(I) -> F,
+        F: Future<Output = O>,
+    {
+        self.bencher.time(|iterations, stopwatch| {
+            self.executor.block_on(awaiting::consuming(
+                iterations,
+                stopwatch,
+                size,
+                &mut setup,
+                &mut routine,
+            ))
+        });
+    }
+
+    /// See [`Bencher::iter_batched_ref`].
+    pub fn iter_batched_ref<I, O, S, R, F>(&mut self, mut setup: S, mut routine: R, size: BatchSize)
+    where
+        S: FnMut() -> I,
+        R: FnMut(&mut I) -> F,
+        F: Future<Output = O>,
+    {
+        self.bencher.time(|iterations, stopwatch| {
+            self.executor.block_on(awaiting::borrowing(
+                iterations,
+                stopwatch,
+                size,
+                &mut setup,
+                &mut routine,
+            ))
+        });
+    }
+
+    /// See [`Bencher::iter_with_large_drop`].
+    pub fn iter_with_large_drop<O, R, F>(&mut self, mut routine: R)
+    where
+        R: FnMut() -> F,
+        F: Future<Output = O>,
+    {
+        self.iter_batched(|| (), |()| routine(), BatchSize::SmallInput);
+    }
+
+    #[doc(hidden)]
+    pub fn iter_with_setup<I, O, S, R, F>(&mut self, setup: S, routine: R)
+    where
+        S: FnMut() -> I,
+        R: FnMut(I) -> F,
+        F: Future<Output = O>,
+    {
+        self.iter_batched(setup, routine, BatchSize::PerIteration);
+    }
+
+    #[doc(hidden)]
+    pub fn iter_with_large_setup<I, O, S, R, F>(&mut self, setup: S, routine: R)
+    where
+        S: FnMut() -> I,
+        R: FnMut(I) -> F,
+        F: Future<Output = O>,
+    {
+        self.iter_batched(setup, routine, BatchSize::NumBatches(1));
+    }
+}

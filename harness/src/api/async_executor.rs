@@ -1,0 +1,14 @@
+//! Executors for [`Bencher::to_async`](crate::Bencher), each behind its cargo feature.
+
+pub use criterion::async_executor::*;
+
+/// Runs futures on async-std's global executor.
+#[cfg(feature = "async_std")]
+pub struct AsyncStdExecutor;
+
+#[cfg(feature = "async_std")]
+impl AsyncExecutor for AsyncStdExecutor {
+    fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
+        async_std::task::block_on(future)
+    }
+}

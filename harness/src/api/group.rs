@@ -1,0 +1,130 @@
+//! Related benchmarks that share a name and settings.
+
+use std::time::Duration;
+
+use criterion::measurement::Measurement;
+use criterion::{BenchmarkFilter, PlotConfiguration, SamplingMode, Throughput};
+
+use super::id::IntoBenchmarkId;
+use super::{Bencher, BenchmarkId, Criterion};
+use crate::case::Case;
+use crate::plain::{self, Forwarded, Mode};
+use crate::worker;
+
+/// Benchmarks that are reported together. Its settings override the command line's.
+pub struct BenchmarkGroup<'a, M: Measurement> {
+    name: String,
+    throughput: Option<Throughput>,
+    measurement: &'a M,
+    filter: &'a BenchmarkFilter,
+    mode: Mode,
+    upstream: Option<criterion::BenchmarkGroup<'a, Forwarded<M>>>,
+}
+
+macro_rules! forward_settings {
+    ($($(#[$attribute:meta])* $setting:ident($value:ident: $kind:ty);)*) => {$(
+        $(#[$attribute])*
+        pub fn $setting(&mut self, $value: $kind) -> &mut Self {
+            if let Some(upstream) = &mut self.upstream {
+                upstream.$setting($value);
+            }
+            self
+        }
+    )*};
+}
+
+impl<'a, M: Measurement> BenchmarkGroup<'a, M> {
+    pub(super) fn new(criterion: &'a mut Criterion<M>, name: String) -> Self {
+        Self {
+            upstream: criterion.upstream.as_mut().map(|upstream| upstream.benchmark_group(&name)),
+            name,
+            throughput: None,
+            measurement: &criterion.measurement,
+            filter: &criterion.filter,
+            mode: criterion.mode,
+        }
+    }
+
+    forward_settings! {
+        /// See [`Criterion::sample_size`].
+        sample_size(count: usize);
+        /// See [`Criterion::warm_up_time`].
+        warm_up_time(duration: Duration);
+        /// See [`Criterion::measurement_time`].
+        measurement_time(duration: Duration);
+        /// See [`Criterion::nresamples`].
+        nresamples(count: usize);
+        /// See [`Criterion::noise_threshold`].
+        noise_threshold(threshold: f64);
+        /// See [`Criterion::confidence_level`].
+        confidence_level(level: f64);
+        /// See [`Criterion::significance_level`].
+        significance_level(level: f64);
+        /// How criterion plots the group's summary.
+        plot_config(configuration: PlotConfiguration);
+        /// How criterion spreads iterations over samples.
+        sampling_mode(mode: SamplingMode);
+    }
+
+    /// Declares how much work one iteration of the following benchmarks does.
+    pub fn throughput(&mut self, throughput: Throughput) -> &mut Self {
+        if let Some(upstream) = &mut self.upstream {
+            upstream.throughput(throughput.clone());
+        }
+        self.throughput = Some(throughput);
+        self
+    }
+
+    /// Runs one benchmark. The closure must call one of the bencher's `iter` methods.
+    pub fn bench_function<ID: IntoBenchmarkId, F>(&mut self, id: ID, mut benchmark: F) -> &mut Self
+    where
+        F: FnMut(&mut Bencher<'_, M>),
+    {
+        self.run(id.into_benchmark_id(), &mut benchmark)
+    }
+
+    /// Runs one benchmark on an input.
+    pub fn bench_with_input<ID: IntoBenchmarkId, F, I>(
+        &mut self,
+        id: ID,
+        input: &I,
+        mut benchmark: F,
+    ) -> &mut Self
+    where
+        F: FnMut(&mut Bencher<'_, M>, &I),
+        I: ?Sized,
+    {
+        self.run(id.into_benchmark_id(), &mut |bencher| {
+            benchmark(bencher, std::hint::black_box(input))
+        })
+    }
+
+    /// Ends the group, as dropping it does.
+    pub fn finish(self) {}
+
+    fn run(&mut self, id: BenchmarkId, body: &mut dyn FnMut(&mut Bencher<'_, M>)) -> &mut Self {
+        let mut case = Case::new(
+            &self.name,
+            &id,
+            self.throughput.as_ref(),
+            self.measurement,
+            self.filter,
+            body,
+        );
+        match &mut self.upstream {
+            Some(upstream) => plain::run(&mut case, self.mode, |sample| {
+                match (id.function, id.parameter) {
+                    (Some(function), Some(parameter)) => upstream
+                        .bench_function(criterion::BenchmarkId::new(function, parameter), sample),
+                    (None, Some(parameter)) => upstream
+                        .bench_function(criterion::BenchmarkId::from_parameter(parameter), sample),
+                    (function, None) => {
+                        upstream.bench_function(function.unwrap_or_default(), sample)
+                    }
+                };
+            }),
+            None => worker::serve(&mut case),
+        }
+        self
+    }
+}

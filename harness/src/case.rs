@@ -1,0 +1,140 @@
+//! One benchmark, for as long as its closure is alive.
+
+use std::any::type_name;
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use criterion::BenchmarkFilter;
+use criterion::measurement::{Measurement, WallTime};
+use paceline_probe::model::{Series, Throughput};
+use paceline_probe::observe::{Observer, Pass, Workload};
+use paceline_probe::protocol::Announcement;
+
+use crate::timing::{Driver, TimedLoop, Timing};
+use crate::{Bencher, BenchmarkId};
+
+/// Every name given out so far, filtered out or not.
+static NAMES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+pub fn is_registered(name: &str) -> bool {
+    NAMES.lock().unwrap_or_else(PoisonError::into_inner).contains(name)
+}
+
+/// Criterion lets two groups use one id, and numbers the later ones like this.
+fn register(id: &str) -> String {
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut candidates =
+        std::iter::once(id.to_owned()).chain((2..).map(|number| format!("{id} #{number}")));
+    candidates.find(|name| names.insert(name.clone())).expect("the numbers never run out")
+}
+
+pub struct Case<'a, M: Measurement> {
+    /// Criterion's full id, which filters match.
+    pub id: String,
+    pub announcement: Announcement,
+    pub selected: bool,
+    measurement: &'a M,
+    body: &'a mut dyn FnMut(&mut Bencher<'_, M>),
+}
+
+impl<'a, M: Measurement> Case<'a, M> {
+    pub fn new(
+        group: &str,
+        id: &BenchmarkId,
+        throughput: Option<&criterion::Throughput>,
+        measurement: &'a M,
+        filter: &BenchmarkFilter,
+        body: &'a mut dyn FnMut(&mut Bencher<'_, M>),
+    ) -> Self {
+        let full_id = [Some(group), id.function.as_deref(), id.parameter.as_deref()]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("/");
+        // `TypeId` would need `M: 'static`, which criterion does not ask of a group's measurement.
+        let is_wall_time = type_name::<M>() == type_name::<WallTime>();
+        let announcement = Announcement {
+            name: register(&full_id),
+            series: id.parameter.clone().map(|parameter| Series {
+                group: group.to_owned(),
+                function: id.function.clone(),
+                parameter,
+            }),
+            throughput: throughput.map(declared_work),
+            custom_unit: (!is_wall_time)
+                .then(|| measurement.formatter().scale_for_machines(&mut [1.0]).to_owned()),
+        };
+        let selected = match filter {
+            BenchmarkFilter::AcceptAll => true,
+            BenchmarkFilter::Regex(pattern) => pattern.is_match(&full_id),
+            BenchmarkFilter::Exact(wanted) => *wanted == full_id,
+            BenchmarkFilter::RejectAll => false,
+        };
+        Self { id: full_id, announcement, selected, measurement, body }
+    }
+
+    /// Calls the benchmark's closure once.
+    pub fn call(&mut self, driver: &mut dyn Driver) {
+        (self.body)(&mut Bencher::new(self.measurement, driver));
+    }
+
+    /// Unwraps what a driver recorded, which is nothing if the closure timed nothing.
+    pub fn recorded<T>(&self, result: Option<T>) -> T {
+        result.unwrap_or_else(|| panic!("benchmark `{}` never used its bencher; call `b.iter(…)` or another `iter` method in it", self.id))
+    }
+
+    /// A raw measurement in seconds, or in the custom unit.
+    pub fn in_base_unit(&self, raw_value: f64) -> f64 {
+        let mut values = [raw_value];
+        match self.announcement.custom_unit {
+            Some(_) => _ = self.measurement.formatter().scale_for_machines(&mut values),
+            None => values[0] /= 1e9,
+        }
+        assert!(
+            values[0].is_finite(),
+            "benchmark `{}` measured {}; its measurement must be a finite number",
+            self.id,
+            values[0]
+        );
+        values[0]
+    }
+}
+
+impl<M: Measurement> Workload for Case<'_, M> {
+    fn run(&mut self, iterations: u64, observer: &mut dyn Observer) -> Pass {
+        let mut driver = Observed { iterations, observer, result: None };
+        self.call(&mut driver);
+        let (timing, elapsed) = self.recorded(driver.result);
+        Pass {
+            value: self.in_base_unit(timing.raw_value),
+            elapsed,
+            sections: timing.sections,
+            self_timed: timing.self_timed,
+        }
+    }
+}
+
+struct Observed<'a> {
+    iterations: u64,
+    observer: &'a mut dyn Observer,
+    result: Option<(Timing, Duration)>,
+}
+
+impl Driver for Observed<'_> {
+    fn drive(&mut self, timed_loop: &mut TimedLoop<'_>) {
+        let began = Instant::now();
+        self.result = Some((timed_loop(self.iterations, self.observer), began.elapsed()));
+    }
+}
+
+fn declared_work(throughput: &criterion::Throughput) -> Throughput {
+    use criterion::Throughput::{Bits, Bytes, BytesDecimal, Elements, ElementsAndBytes};
+    let (bits, bytes, elements) = match *throughput {
+        Bits(bits) => (Some(bits), None, None),
+        Bytes(bytes) | BytesDecimal(bytes) => (None, Some(bytes), None),
+        Elements(elements) => (None, None, Some(elements)),
+        ElementsAndBytes { elements, bytes } => (None, Some(bytes), Some(elements)),
+    };
+    Throughput { bits, bytes, elements }
+}

@@ -1,0 +1,128 @@
+//! The driver under plain `cargo bench`: criterion schedules the samples, and Paceline keeps a run.
+
+mod arguments;
+mod evidence;
+mod forwarded;
+mod record;
+mod workspace;
+
+use std::time::{Duration, Instant};
+
+use criterion::measurement::Measurement;
+use paceline_probe::model::Benchmark;
+
+pub use arguments::{Mode, pattern_filter, read_arguments};
+pub use forwarded::Forwarded;
+pub use record::finish;
+
+use crate::case::Case;
+use crate::timing::{Driver, TimedLoop};
+
+pub type Upstream<M> = criterion::Criterion<Forwarded<M>>;
+type UpstreamBencher<'a, M> = criterion::Bencher<'a, Forwarded<M>>;
+
+/// Criterion lists a longer id cut short, so that no test runner could select it by that name.
+const LONGEST_LISTED_ID: usize = 100;
+
+/// Runs a benchmark. `register` hands criterion the closure that it calls for each sample.
+pub fn run<M: Measurement>(
+    case: &mut Case<'_, M>,
+    mode: Mode,
+    register: impl FnOnce(&mut dyn FnMut(&mut UpstreamBencher<'_, M>)),
+) {
+    if mode == Mode::List && case.id.len() > LONGEST_LISTED_ID {
+        if case.selected {
+            println!("{}: benchmark", case.id);
+        }
+        return;
+    }
+    let recording = mode == Mode::Measure && case.selected;
+    if recording {
+        record::prepare();
+    }
+    let began = Instant::now();
+    let mut samples = Vec::new();
+    register(&mut |bencher| {
+        let mut driver = Sampler { bencher, sample: None };
+        case.call(&mut driver);
+        samples.push(case.recorded(driver.sample));
+    });
+    // There are none when criterion loaded its samples from one of its own baselines.
+    if recording && !samples.is_empty() {
+        let samples = without_warm_up(&samples);
+        let iterations = samples.iter().map(|sample| sample.iterations as f64).sum::<f64>();
+        let value =
+            case.in_base_unit(samples.iter().map(|sample| sample.raw_value).sum()) / iterations;
+        let pace = Pace {
+            iteration: samples.iter().map(|sample| sample.elapsed).sum::<Duration>().as_secs_f64()
+                / iterations,
+            benchmark: began.elapsed(),
+        };
+        let measured = case.announcement.measured(value);
+        record::add(measured, |benchmark: &mut Benchmark, context| {
+            evidence::gather(case, pace, benchmark, context)
+        });
+    }
+}
+
+/// How long a benchmark took under criterion.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    /// Seconds of wall time for one iteration, its set-up included.
+    pub iteration: f64,
+    /// All of it: warm-up, samples and analysis.
+    pub benchmark: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Sample {
+    iterations: u64,
+    raw_value: f64,
+    elapsed: Duration,
+}
+
+struct Sampler<'a, 'b, M: Measurement> {
+    bencher: &'a mut UpstreamBencher<'b, M>,
+    sample: Option<Sample>,
+}
+
+impl<M: Measurement> Driver for Sampler<'_, '_, M> {
+    fn drive(&mut self, timed_loop: &mut TimedLoop<'_>) {
+        self.bencher.iter_custom(|iterations| {
+            let began = Instant::now();
+            let raw_value = timed_loop(iterations, &mut ()).raw_value;
+            self.sample = Some(Sample { iterations, raw_value, elapsed: began.elapsed() });
+            raw_value
+        });
+    }
+}
+
+/// Criterion warms up by doubling from one iteration. With `--quick` it only doubles, and uses the last two.
+fn without_warm_up(samples: &[Sample]) -> &[Sample] {
+    let doubling = samples
+        .iter()
+        .zip(0..u64::BITS)
+        .take_while(|(sample, step)| sample.iterations == 1 << step)
+        .count();
+    &samples[doubling.min(samples.len().saturating_sub(2))..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn warm_up_is_left_out() {
+        let kept = |counts: &[u64]| {
+            let samples: Vec<_> = counts
+                .iter()
+                .map(|&iterations| Sample { iterations, raw_value: 0.0, elapsed: Duration::ZERO })
+                .collect();
+            without_warm_up(&samples).iter().map(|sample| sample.iterations).collect::<Vec<_>>()
+        };
+        assert_eq!(kept(&[1, 2, 4, 8, 3, 6, 9]), [3, 6, 9]);
+        assert_eq!(kept(&[1, 1, 1, 1]), [1, 1, 1]);
+        assert_eq!(kept(&[1, 2, 4, 8]), [4, 8]);
+        assert_eq!(kept(&[1]), [1]);
+    }
+}
