@@ -39,6 +39,8 @@ pub use criterion::{
 #[cfg(feature = "async")]
 pub use api::AsyncBencher;
 pub use api::{Bencher, BenchmarkGroup, BenchmarkId, Criterion, async_executor};
+#[doc(inline)]
+pub use paceline_probe::platform::allocator::CountingAllocator;
 
 /// Hides a value from the optimiser. It is [`std::hint::black_box`].
 #[inline(always)]

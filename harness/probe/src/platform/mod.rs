@@ -3,6 +3,7 @@
 
 pub mod allocator;
 pub mod counting;
+pub mod known_loop;
 pub mod machine;
 pub mod scheduling;
 pub mod usage;

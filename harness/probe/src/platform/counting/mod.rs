@@ -43,7 +43,7 @@ pub struct Reading {
 }
 
 /// Events that are counted all together or not at all. It starts disabled.
-pub trait Group {
+pub trait Group: Send {
     fn enable(&mut self) -> io::Result<()>;
     fn disable(&mut self) -> io::Result<()>;
     fn read(&mut self) -> io::Result<Reading>;
