@@ -1,33 +1,64 @@
 //! A run or a comparison in, text out. Nothing here reads a clock, a file or the environment.
+//!
+//! `report` decides what to say, as a `document`; `terminal`, `markdown` and `html` each write
+//! any document, and each does its own escaping.
 
 pub mod chart;
+mod document;
+mod html;
 pub mod markdown;
+mod numbers;
+mod ranking;
+mod report;
+mod terminal;
+mod text;
 
+use anyhow::Result;
 use paceline_probe::model::Run;
 use paceline_probe::store;
 
-use crate::comparison::{Comparison, Verdict};
+use crate::comparison::Comparison;
+use chart::Plan;
+use report::Scope;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     #[default]
+    Human,
     Json,
+    Markdown,
+    Html,
 }
 
-pub fn comparison(comparison: &Comparison, format: Format) -> anyhow::Result<String> {
+pub fn comparison(comparison: &Comparison, format: Format) -> Result<String> {
+    let entries = ranking::rank(comparison);
+    let document = |scope: &Scope| report::comparison(comparison, &entries, scope);
     Ok(match format {
+        Format::Human => terminal::write(&document(&Scope::WHOLE)),
         Format::Json => store::to_json(comparison),
+        Format::Markdown => markdown::write(&document(&Scope::WHOLE)),
+        Format::Html => page(&chart::plan(&entries, chart::PAGE), document)?,
     })
 }
 
-pub fn run(run: &Run, format: Format) -> anyhow::Result<String> {
+pub fn run(run: &Run, format: Format) -> Result<String> {
+    let names = ranking::display_names(run.benchmarks.iter().map(|benchmark| &benchmark.key));
+    let document = |scope: &Scope| report::run(run, &names, scope);
     Ok(match format {
+        Format::Human => terminal::write(&document(&Scope::WHOLE)),
         Format::Json => store::to_json(run),
+        Format::Markdown => markdown::write(&document(&Scope::WHOLE)),
+        Format::Html => page(&chart::plan_run(run, &names, chart::PAGE), document)?,
     })
 }
 
 /// The verdict as one line of plain text.
 pub fn headline(comparison: &Comparison) -> String {
-    let (slower, all) = (comparison.count(Verdict::Slower), comparison.benchmarks.len());
-    format!("{slower} of {all} benchmarks got slower")
+    text::without_runner_commands(&report::headline(comparison).plain())
+}
+
+fn page(plans: &[Plan], document: impl Fn(&Scope) -> document::Document) -> Result<String> {
+    let mut document = document(&Scope { plans, ..Scope::WHOLE });
+    document.blocks.extend(report::chart_limits(plans, chart::PAGE));
+    Ok(html::write(&document, &chart::draw(plans)?))
 }

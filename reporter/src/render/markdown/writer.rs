@@ -1,0 +1,129 @@
+//! A document as Markdown, cut between rows when it would pass a limit.
+
+use std::collections::BTreeMap;
+
+use super::inline::{self, Place};
+use crate::render::document::{Align, Block, Document, Line, Section, Table, TableRow, Tone};
+use crate::render::text::{escape, shorten, without_runner_commands};
+
+const END_OF_FOLD: &str = "\n</details>\n";
+
+pub struct Writer<'a> {
+    pub text: String,
+    /// Whether something was left out. Nothing is written after that, so the worst rows stay.
+    pub is_cut: bool,
+    pub benchmarks_written: usize,
+    limit: usize,
+    chart_urls: &'a BTreeMap<String, String>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn write(
+        document: &Document,
+        chart_urls: &'a BTreeMap<String, String>,
+        limit: usize,
+    ) -> Self {
+        let mut writer =
+            Self { text: String::new(), is_cut: false, benchmarks_written: 0, limit, chart_urls };
+        let sign = match document.tone {
+            Tone::Bad => "❌ ",
+            Tone::Caution => "⚠️ ",
+            Tone::Good => "✅ ",
+            Tone::Plain | Tone::Muted => "",
+        };
+        writer.push(&format!("### {sign}{}\n", inline::line(&document.title, Place::Text)));
+        writer.blocks(&document.blocks);
+        writer
+    }
+
+    /// Adds all of `piece` or none of it.
+    fn push(&mut self, piece: &str) -> bool {
+        let piece = without_runner_commands(piece);
+        self.is_cut |= self.text.len() + piece.len() + END_OF_FOLD.len() > self.limit;
+        if !self.is_cut {
+            self.text += &piece;
+        }
+        !self.is_cut
+    }
+
+    /// Adds the items that fit, and `opening` only with the first of them. Returns how many.
+    fn items(&mut self, opening: &str, items: impl Iterator<Item = String>) -> usize {
+        let mut opening = Some(opening);
+        items
+            .take_while(|item| self.push(&format!("{}{item}\n", opening.take().unwrap_or(""))))
+            .count()
+    }
+
+    fn blocks(&mut self, blocks: &[Block]) {
+        let prose = |line: &Line| inline::line(line, Place::Text);
+        for block in blocks {
+            match block {
+                Block::Paragraph(line) => _ = self.push(&format!("\n{}\n", prose(line))),
+                Block::Alerts(tone, lines) => {
+                    let kind = if *tone == Tone::Bad { "CAUTION" } else { "WARNING" };
+                    let bullet = if lines.len() > 1 { "- " } else { "" };
+                    let lines = lines.iter().map(|line| format!("> {bullet}{}", prose(line)));
+                    self.items(&format!("\n> [!{kind}]\n"), lines);
+                }
+                Block::List(lines) => {
+                    self.items("\n", lines.iter().map(|line| format!("- {}", prose(line))));
+                }
+                Block::Table(table) => self.table(table),
+                Block::Figure { file_name, title } => self.figure(file_name, title),
+                Block::Section(section) => self.section(section),
+            }
+        }
+    }
+
+    fn table(&mut self, table: &Table) {
+        let headings = table.columns.iter().map(|(heading, _)| inline::line(heading, Place::Cell));
+        let rules = table.columns.iter().map(|(_, align)| match align {
+            Align::Left => ":--".to_owned(),
+            Align::Right => "--:".to_owned(),
+        });
+        let opening = format!("\n{}\n{}\n", joined(headings), joined(rules));
+        let written = self.items(&opening, table.rows.iter().map(|row| table_row(table, row)));
+        if table.lists_benchmarks {
+            self.benchmarks_written += written;
+        }
+    }
+
+    fn figure(&mut self, file_name: &str, title: &str) {
+        if let Some(url) = self.chart_urls.get(file_name) {
+            let (url, title) = (inline::url(url), shorten(title, 160));
+            self.push(&format!("\n<img src=\"{}\" alt=\"{}\">\n", escape(&url), escape(&title)));
+        }
+    }
+
+    fn section(&mut self, section: &Section) {
+        let start = self.text.len();
+        self.push(&format!(
+            "\n<details><summary>{}</summary>\n",
+            inline::summary(&section.heading)
+        ));
+        let opened = self.text.len();
+        self.blocks(&section.blocks);
+        if self.text.len() == opened {
+            self.text.truncate(start);
+        } else {
+            self.text += END_OF_FOLD;
+        }
+    }
+}
+
+fn table_row(table: &Table, row: &TableRow) -> String {
+    joined(row.cells.iter().zip(&table.columns).enumerate().map(|(index, (cell, (_, align)))| {
+        let mut cell = inline::line(cell, Place::Cell);
+        if index == 0 {
+            for remark in &row.remarks {
+                cell = cell + "<br>" + &inline::line(remark, Place::Cell);
+            }
+        }
+        // A number stays on one line with its unit.
+        if *align == Align::Right { cell.replace(' ', "\u{a0}") } else { cell }
+    }))
+}
+
+fn joined(cells: impl Iterator<Item = String>) -> String {
+    format!("| {} |", cells.collect::<Vec<_>>().join(" | "))
+}

@@ -1,0 +1,138 @@
+//! Which rows matter most, and what to call them. Tables and charts agree because both ask here.
+
+use std::collections::HashMap;
+
+use paceline_probe::model::{Benchmark, BenchmarkKey};
+
+use super::numbers;
+use crate::comparison::{Comparison, Method, Row, Verdict};
+
+/// A row, with what only the whole comparison can say about it.
+pub struct Entry<'a> {
+    pub row: &'a Row,
+    pub name: String,
+    pub fails: bool,
+    /// Whether it came from another tool's report, where the breakdown is the point.
+    pub imported: bool,
+}
+
+/// Every row, worst first.
+pub fn rank(comparison: &Comparison) -> Vec<Entry<'_>> {
+    let rows = &comparison.benchmarks;
+    let names = display_names(rows.iter().map(|row| &row.key));
+    let entry = |(row, name)| Entry {
+        row,
+        name,
+        fails: comparison.fails(row),
+        imported: comparison.method == Method::Unpaired && row.key.package.is_none(),
+    };
+    let mut entries: Vec<_> = rows.iter().zip(names).map(entry).collect();
+    entries.sort_by(|a, b| a.class().cmp(&b.class()).then(b.size().total_cmp(&a.size())));
+    entries
+}
+
+/// Each benchmark's name, with its package and target where the name alone is ambiguous.
+pub fn display_names<'a>(keys: impl Iterator<Item = &'a BenchmarkKey> + Clone) -> Vec<String> {
+    let mut uses = HashMap::<&str, usize>::new();
+    for key in keys.clone() {
+        *uses.entry(&key.name).or_default() += 1;
+    }
+    keys.map(|key| {
+        let origin: Vec<&str> = key.package.iter().chain(&key.target).map(String::as_str).collect();
+        match uses[key.name.as_str()] {
+            2.. if !origin.is_empty() => format!("{} ({})", key.name, origin.join("/")),
+            _ => key.name.clone(),
+        }
+    })
+    .collect()
+}
+
+pub fn word(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Slower => "slower",
+        Verdict::Faster => "faster",
+        Verdict::Unchanged => "unchanged",
+        Verdict::Inconclusive => "inconclusive",
+        Verdict::Added => "added",
+        Verdict::Removed => "removed",
+        Verdict::Failed => "failed",
+    }
+}
+
+/// A value and its unit.
+type Reading<'a> = (f64, &'a str);
+
+impl<'a> Entry<'a> {
+    pub fn changed(&self) -> bool {
+        matches!(self.row.verdict, Verdict::Slower | Verdict::Faster)
+    }
+
+    /// Whether a reviewer must see it without unfolding anything.
+    pub fn matters(&self) -> bool {
+        self.blocks_merge() || self.changed() || self.row.verdict == Verdict::Failed
+    }
+
+    /// Whether it is worth a breakdown and charts of its own.
+    pub fn merits_details(&self) -> bool {
+        self.changed() || (self.imported && !self.row.metrics.is_empty())
+    }
+
+    fn blocks_merge(&self) -> bool {
+        self.fails || (self.row.gates && self.row.unchecked)
+    }
+
+    fn class(&self) -> (bool, u8) {
+        let by_verdict = match self.row.verdict {
+            Verdict::Failed => 0,
+            Verdict::Slower => 1,
+            Verdict::Faster => 2,
+            Verdict::Inconclusive => 3,
+            Verdict::Added => 4,
+            Verdict::Removed => 5,
+            Verdict::Unchanged => 6,
+        };
+        (!self.blocks_merge(), by_verdict)
+    }
+
+    fn size(&self) -> f64 {
+        match self.row.change {
+            Some(change) => change.estimate.abs(),
+            // It grew from zero.
+            None if self.changed() => f64::INFINITY,
+            None => 0.0,
+        }
+    }
+
+    /// The deciding metric on the base and on the head.
+    pub fn readings(&self) -> [Option<Reading<'a>>; 2] {
+        let row = self.row;
+        if let Some(both) = row.metrics.iter().find(|change| change.metric == row.metric) {
+            return [both.base, both.head].map(|value| Some((value, both.unit.as_str())));
+        }
+        [&row.base, &row.head].map(|side: &'a Option<Benchmark>| {
+            let metric = side.as_ref()?.metrics.get(&row.metric)?;
+            Some((metric.value, metric.unit.as_str()))
+        })
+    }
+
+    /// `412 µs → 431 µs`.
+    pub fn transition(&self) -> String {
+        let [base, head] =
+            self.readings().map(|side| side.map(|(value, unit)| numbers::quantity(value, unit)));
+        numbers::transition(base, head)
+    }
+
+    /// `+4.6%`, or the difference where the base is zero.
+    pub fn change(&self) -> String {
+        match (self.row.change, self.readings()) {
+            (Some(change), _) => numbers::change(change.estimate),
+            (None, [Some((0.0, unit)), Some((head, head_unit))])
+                if unit == head_unit && self.row.verdict != Verdict::Inconclusive =>
+            {
+                numbers::signed(head, unit)
+            }
+            (None, [Some(_), Some(_)]) => "n/a".to_owned(),
+            (None, _) => String::new(),
+        }
+    }
+}

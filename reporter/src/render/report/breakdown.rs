@@ -1,0 +1,88 @@
+//! One compared benchmark in depth: its charts, every metric, and its parts.
+
+use super::{PART_KINDS, Scope, rows, rows_beyond, section};
+use crate::comparison::{MetricChange, PartChange};
+use crate::render::chart::Subject;
+use crate::render::document::Align::{Left, Right};
+use crate::render::document::{Block, Line, Table, TableRow, Tone, name, text, toned};
+use crate::render::numbers::{self, metric_label, metric_order, quantity, transition};
+use crate::render::ranking::{Entry, word};
+
+/// The section of the benchmark at `rank`, if there is more to show than its row.
+pub fn of(entry: &Entry, rank: usize, scope: &Scope) -> Option<Block> {
+    let row = entry.row;
+    let mut blocks = scope.figures(Subject::Benchmark(rank));
+    if blocks.is_empty() && !entry.merits_details() {
+        return None;
+    }
+    if row.metrics.len() > 1 {
+        let mut metrics: Vec<_> = row.metrics.iter().collect();
+        metrics.sort_by_key(|it| metric_order(&it.metric));
+        let columns = [
+            ("Metric", Left),
+            ("Base → head", Right),
+            ("Change", Right),
+            ("Interval", Right),
+            ("Verdict", Left),
+            ("Source", Left),
+        ];
+        let rows = metrics.into_iter().take(METRICS).map(metric_row).collect();
+        blocks.push(Block::Table(Table::new(&columns, rows)));
+    }
+    for (kind, heading) in PART_KINDS {
+        let parts: Vec<_> = row.parts.iter().filter(|part| part.kind == kind).collect();
+        if !parts.is_empty() {
+            let columns = [
+                (heading, Left),
+                ("Metric", Left),
+                ("Base → head", Right),
+                ("Difference", Right),
+                ("Change", Right),
+            ];
+            let rows = parts.iter().take(scope.parts).map(|part| part_row(part)).collect();
+            blocks.push(Block::Table(Table::new(&columns, rows)));
+            blocks.extend(rows_beyond(parts.len(), scope));
+        }
+    }
+    let change = row.change.map(|it| format!(", {}", numbers::change(it.estimate)));
+    let heading = name(&entry.name).text(": ").text(word(row.verdict));
+    // Where causes are named, a terminal needs no table to repeat them.
+    let in_terminal = entry.imported || (row.causes.is_empty() && !row.parts.is_empty());
+    section(heading.text(change.unwrap_or_default()), in_terminal, blocks)
+}
+
+/// More than any source measures, so that only a made-up comparison loses one.
+const METRICS: usize = 64;
+
+fn metric_row(metric: &MetricChange) -> TableRow {
+    let value = |value| Some(quantity(value, &metric.unit));
+    let verdict = metric.verdict.map(|it| Line::default().badge(rows::tone(it), word(it)));
+    TableRow::from(vec![
+        text(metric_label(&metric.metric)),
+        text(transition(value(metric.base), value(metric.head))),
+        text(numbers::metric_change(metric)),
+        toned(Tone::Muted, metric.change.and_then(numbers::interval).unwrap_or_default()),
+        verdict.unwrap_or_default(),
+        toned(Tone::Muted, &metric.source),
+    ])
+}
+
+fn part_row(part: &PartChange) -> TableRow {
+    let value = |value| quantity(value, &part.unit);
+    let (difference, change) = match (part.base, part.head) {
+        (Some(base), Some(head)) => (
+            numbers::signed(head - base, &part.unit),
+            if base > 0.0 { numbers::change(head / base - 1.0) } else { "n/a".to_owned() },
+        ),
+        (None, Some(_)) => (String::new(), "head only".to_owned()),
+        (Some(_), None) => (String::new(), "base only".to_owned()),
+        (None, None) => Default::default(),
+    };
+    TableRow::from(vec![
+        name(&part.name),
+        text(metric_label(&part.metric)),
+        text(transition(part.base.map(value), part.head.map(value))),
+        text(difference),
+        text(change),
+    ])
+}

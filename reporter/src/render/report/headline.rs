@@ -1,0 +1,176 @@
+//! The verdict in one line, and the lines that say what was compared.
+
+use paceline_probe::model::metric::unit;
+
+use super::{short_commit, skipped_clause};
+use crate::comparison::{Comparison, Method, Outcome, Side, Verdict};
+use crate::render::document::{Line, Tone, text, toned};
+use crate::render::numbers::{percent, quantity};
+use crate::render::ranking::word;
+use crate::render::text::{counted, shorten};
+
+const COMPARED: [Verdict; 4] =
+    [Verdict::Slower, Verdict::Faster, Verdict::Unchanged, Verdict::Inconclusive];
+
+pub fn headline(comparison: &Comparison) -> Line {
+    let line = text(if comparison.verdict == Outcome::Error { "No verdict: " } else { "" });
+    let mut line = match comparison.method {
+        _ if compared(comparison) == 0 => {
+            let nothing = if line.is_empty() { "Nothing" } else { "nothing" };
+            side(line.text(nothing).text(" was compared with "), &comparison.base)
+        }
+        Method::SelfCheck => line.text(self_check(comparison)),
+        _ => finding(line, comparison),
+    };
+    for verdict in [Verdict::Failed, Verdict::Added, Verdict::Removed] {
+        let count = comparison.count(verdict);
+        if count > 0 && (verdict == Verdict::Failed || comparison.fail_on.contains(&verdict)) {
+            line = line.text(format!("; {count} {}", word(verdict)));
+        }
+    }
+    if let count @ 1.. = unchecked(comparison) {
+        line = line.text(format!("; {count} not checked"));
+    }
+    if comparison.method == Method::Unpaired {
+        line = line.text("; unpaired");
+    }
+    if let Some(shard) = comparison.shard.filter(|shard| shard.count > 1) {
+        line = line.text(format!("; shard {} of {}", shard.index, shard.count));
+    }
+    line.text(skipped_clause(&comparison.skipped))
+}
+
+pub fn tone(comparison: &Comparison) -> Tone {
+    let tolerated = comparison.count(Verdict::Slower) + comparison.count(Verdict::Failed);
+    match comparison.verdict {
+        Outcome::Fail | Outcome::Error => Tone::Bad,
+        Outcome::Pass if tolerated > 0 => Tone::Caution,
+        Outcome::Pass => Tone::Good,
+    }
+}
+
+fn finding(line: Line, comparison: &Comparison) -> Line {
+    let [slower, faster, _, inconclusive] = COMPARED.map(|it| settled(comparison, it));
+    let all = counted(compared(comparison), "benchmark");
+    let some = |count, how| {
+        format!("{count} of {all} {} {how} than ", if count == 1 { "is" } else { "are" })
+    };
+    let confirmed = if inconclusive > 0 { "confirmed slower" } else { "slower" };
+    let opening = match (slower, faster) {
+        (0, 0) => format!("0 of {all} {confirmed} than "),
+        (0, _) => some(faster, "faster"),
+        _ => some(slower, "slower"),
+    };
+    let mut line = side(line.text(opening), &comparison.base);
+    if slower > 0 {
+        line = excuse(line, comparison);
+        if faster > 0 {
+            line = line.text(format!("; {faster} faster"));
+        }
+    } else if faster > 0 {
+        line = line.text(format!(", none {confirmed}"));
+    }
+    if inconclusive > 0 && (slower == 0 || comparison.fail_on.contains(&Verdict::Inconclusive)) {
+        line = line.text(format!("; {inconclusive} inconclusive"));
+    }
+    line
+}
+
+/// Why slower rows do not fail the gate, if they do not.
+fn excuse(line: Line, comparison: &Comparison) -> Line {
+    let gates = comparison.benchmarks.iter().any(|row| row.verdict == Verdict::Slower && row.gates);
+    match &comparison.accepted_by {
+        _ if !gates => line.text(", not gating"),
+        Some(label) => line.text(", accepted by the label ").name(shorten(label, 50)),
+        None => line,
+    }
+}
+
+fn self_check(comparison: &Comparison) -> String {
+    let all = counted(compared(comparison), "benchmark");
+    let alarms = comparison.count(Verdict::Slower) + comparison.count(Verdict::Faster);
+    let opening = format!("Self-check: {alarms} of {all} differed on identical code");
+    let mut found: Vec<f64> = comparison.benchmarks.iter().filter_map(|it| it.resolution).collect();
+    found.sort_by(f64::total_cmp);
+    match found[..] {
+        [] => opening,
+        [only] => format!("{opening}; this machine resolves {}", percent(only)),
+        [.., worst] => format!(
+            "{opening}; this machine resolves {} typically, {} at worst",
+            percent(found[found.len() / 2]),
+            percent(worst)
+        ),
+    }
+}
+
+/// The counts, then the two sides and the method.
+pub fn context(comparison: &Comparison) -> Vec<Line> {
+    let mut sides = side(toned(Tone::Muted, "Base "), &comparison.base);
+    sides = side(sides.toned(Tone::Muted, " · head "), &comparison.head);
+    sides = sides.toned(Tone::Muted, format!(" · {}", method(comparison)));
+    let mut lines = vec![text(counts(comparison)), sides];
+    let (base, head) = (&comparison.base.revision, &comparison.head.revision);
+    let is_one_commit = base == head && base.as_ref().is_some_and(|revision| !revision.dirty);
+    if is_one_commit && comparison.method == Method::Paired {
+        lines.push(toned(Tone::Caution, "This commit was compared with itself."));
+    }
+    lines
+}
+
+fn counts(comparison: &Comparison) -> String {
+    let kinds = COMPARED.map(|verdict| (settled(comparison, verdict), word(verdict)));
+    let kinds = kinds.iter().filter(|(count, _)| *count > 0);
+    let kinds: Vec<_> = kinds.map(|(count, word)| format!("{count} {word}")).collect();
+    let mut counts = format!("{} compared", compared(comparison));
+    if !kinds.is_empty() {
+        counts += &format!(" ({})", kinds.join(", "));
+    }
+    for verdict in [Verdict::Added, Verdict::Removed, Verdict::Failed] {
+        counts += &format!(" · {} {}", comparison.count(verdict), word(verdict));
+    }
+    if let count @ 1.. = unchecked(comparison) {
+        counts += &format!(" · {count} not checked");
+    }
+    counts
+}
+
+fn method(comparison: &Comparison) -> String {
+    let mut method = match comparison.method {
+        Method::Unpaired => "unpaired: measured at different moments".to_owned(),
+        _ => format!("paired, in {}", quantity(comparison.measuring_seconds, unit::SECONDS)),
+    };
+    if let [first, rest @ ..] = &comparison.benchmarks[..]
+        && rest.iter().all(|row| row.threshold == first.threshold)
+    {
+        method += &format!(" · threshold {}", percent(first.threshold));
+    }
+    method
+}
+
+/// `main (a1b2c3d)`.
+fn side(line: Line, side: &Side) -> Line {
+    let label = shorten(&side.label, 50);
+    let Some(revision) = &side.revision else {
+        return if label.is_empty() { line.text("an unnamed run") } else { line.name(label) };
+    };
+    let commit = short_commit(&revision.commit);
+    let edits = if revision.dirty { " with uncommitted edits" } else { "" };
+    if label.is_empty() || (label.len() >= commit.len() && revision.commit.starts_with(&label)) {
+        line.name(commit).text(edits)
+    } else {
+        line.name(label).text(" (").name(commit).text(edits).text(")")
+    }
+}
+
+/// How many rows have this verdict from a measurement that the gate could use.
+fn settled(comparison: &Comparison, verdict: Verdict) -> usize {
+    comparison.benchmarks.iter().filter(|row| row.verdict == verdict && !row.unchecked).count()
+}
+
+fn compared(comparison: &Comparison) -> usize {
+    COMPARED.into_iter().map(|verdict| settled(comparison, verdict)).sum()
+}
+
+fn unchecked(comparison: &Comparison) -> usize {
+    comparison.benchmarks.iter().filter(|row| row.unchecked).count()
+}
