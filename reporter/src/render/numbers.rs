@@ -5,7 +5,7 @@ use paceline_probe::model::metric::{name, unit};
 use paceline_probe::model::{Benchmark, Metrics};
 
 use super::text::{clean, shorten};
-use crate::comparison::{Change, MetricChange, Verdict};
+use crate::comparison::{Change, MetricChange};
 
 pub fn quantity(value: f64, base_unit: &str) -> String {
     let base_unit = shorten(&clean(base_unit), 12);
@@ -62,17 +62,16 @@ pub fn difference(base: f64, head: f64, base_unit: &str) -> String {
     }
 }
 
-/// Whether a counter's change is worth a reader's attention.
-pub fn is_telling(counter: &MetricChange) -> bool {
-    let difference = (counter.head - counter.base).abs();
+/// Whether a counter's change says nothing about the code, however large its percentage.
+pub fn is_noise(counter: &MetricChange) -> bool {
     match counter.metric.as_str() {
-        _ if matches!(counter.verdict, Some(Verdict::Slower | Verdict::Faster)) => true,
-        // That they stayed put says as much as that they moved.
-        name::INSTRUCTIONS => true,
-        name::SAMPLES => false,
+        _ if counter.verdict.is_some() => false,
+        name::SAMPLES => true,
         // Less than one of these in an iteration is the machine's doing.
-        name::PAGE_FAULTS | name::CONTEXT_SWITCHES | name::MIGRATIONS if difference < 0.5 => false,
-        _ => difference > 0.01 * counter.base.abs(),
+        name::PAGE_FAULTS | name::CONTEXT_SWITCHES | name::MIGRATIONS => {
+            (counter.head - counter.base).abs() < 0.5
+        }
+        _ => counter.base == 0.0 && counter.head == 0.0,
     }
 }
 

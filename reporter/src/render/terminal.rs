@@ -65,9 +65,8 @@ fn push_table(out: &mut String, table: &Table) {
     let mut layout: Vec<_> = table.columns.iter().map(|(it, align)| (width(it), *align)).collect();
     for row in &table.rows {
         for ((widest, _), cell) in layout.iter_mut().zip(&row.cells) {
-            match width(cell) {
-                fitting @ ..=WIDEST_COLUMN => *widest = fitting.max(*widest),
-                _ => {}
+            if let fitting @ ..=WIDEST_COLUMN = width(cell) {
+                *widest = fitting.max(*widest);
             }
         }
     }

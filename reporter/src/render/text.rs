@@ -50,7 +50,8 @@ pub fn wrap(mut name: &str, limit: usize) -> Vec<&str> {
             return pieces;
         }
         let after = |separators: &[char]| {
-            name[..most].rfind(separators).map(|at| at + 1).filter(|at| *at > most / 2)
+            let mut ends = name[..most].rmatch_indices(separators).map(|(at, _)| at + 1);
+            ends.find(|at| !name[*at..].starts_with(':')).filter(|at| *at > most / 2)
         };
         let end = after(&['/', ':', ' ']).or_else(|| after(&['_', '-', ','])).unwrap_or(most);
         pieces.push(&name[..end]);
@@ -88,6 +89,7 @@ mod tests {
     #[test]
     fn wrapping_prefers_separators_and_loses_nothing() {
         assert_eq!(wrap("decode/standard/1024", 10), ["decode/", "standard/", "1024"]);
+        assert_eq!(wrap("one::two::three", 9), ["one::", "two::", "three"]);
         assert_eq!(wrap("解析解析解", 4), ["解析", "解析", "解"]);
     }
 }

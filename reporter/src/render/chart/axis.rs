@@ -61,13 +61,14 @@ impl Axis {
 
     /// Round values, at least `gap` pixels apart, with their labels.
     pub fn ticks(&self, gap: i32, label: impl Fn(f64) -> String) -> Vec<(i32, String)> {
-        let round = |leading: f64| (-18..=30).map(move |power| leading * 10_f64.powi(power));
-        let round = || round(1.0).chain(round(5.0)).chain(round(2.0));
+        let powers = |leading: f64| (-18..=30).map(move |power| leading * 10_f64.powi(power));
+        let round = || powers(1.0).chain(powers(5.0)).chain(powers(2.0));
         let candidates = match self.scale {
             Scale::Linear => {
                 let most = (self.pixels.1 - self.pixels.0).abs() / gap;
                 RangedCoordf64::from(self.low..self.high).key_points(most.max(2) as usize)
             }
+            Scale::Logarithmic if self.high - self.low > 3.0 => powers(1.0).collect(),
             Scale::Logarithmic => round().collect(),
             Scale::Compressed(_) => {
                 [0.0].into_iter().chain(round().flat_map(|it| [it, -it])).collect()

@@ -8,7 +8,8 @@ use super::canvas::*;
 pub const MOST_BARS: usize = 8;
 const ROW: i32 = 22;
 const HEADING: i32 = 40;
-const LABELS: i32 = 280;
+/// The least and the most room for labels.
+const LABELS: (i32, i32) = (180, 340);
 
 pub struct Bar {
     pub label: String,
@@ -36,7 +37,9 @@ impl Panel {
         canvas.line(&[(MARGIN, top + 4), (RIGHT, top + 4)], RULE, 1)?;
         canvas.text(&self.heading, (MARGIN, top + 23), LABEL.bold(), RIGHT - MARGIN)?;
         let lengths = self.bars.iter().filter_map(|bar| bar.length);
-        let plot = (MARGIN + LABELS + 160, RIGHT - 84);
+        let labels = self.bars.iter().map(|bar| self.labels.measure(&bar.label)).max().unwrap_or(0);
+        let labels = labels.clamp(LABELS.0, LABELS.1);
+        let plot = (MARGIN + labels + 160, RIGHT - 84);
         let axis = Axis::new(lengths.chain([0.0, self.least_span]), Scale::Linear, plot);
         let zero = axis.at(0.0);
         for (bar, y) in self.bars.iter().zip((top + HEADING + 6..).step_by(ROW as usize)) {
@@ -45,7 +48,7 @@ impl Panel {
                 Some(length) if length < 0.0 => LESS,
                 _ => MUTED,
             };
-            canvas.text(&bar.label, (MARGIN, y), self.labels, LABELS)?;
+            canvas.text(&bar.label, (MARGIN, y), self.labels, labels)?;
             canvas.text(&bar.detail, (plot.0 - 8, y), NOTE.ending(), 148)?;
             canvas.rectangle([(zero, y - 6), (axis.at(bar.length.unwrap_or(0.0)), y + 6)], ink)?;
             canvas.line(&[(zero, y - ROW / 2), (zero, y + ROW / 2)], MUTED, 1)?;

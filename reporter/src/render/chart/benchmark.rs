@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 use paceline_probe::model::PartKind;
-use paceline_probe::model::metric::name;
 
 use super::bars::{Bar, MOST_BARS, Panel};
 use super::canvas::{self, BODY, LABEL, NAME, NAMED_TITLE};
@@ -52,16 +51,13 @@ fn subtitle(entry: &Entry, has_repeats: bool) -> String {
 }
 
 fn counters(row: &Row) -> Panel {
-    let is_counter = |it: &&MetricChange| {
-        it.metric != row.metric && it.metric != name::SAMPLES && (it.base, it.head) != (0.0, 0.0)
-    };
+    let is_counter = |it: &&MetricChange| it.metric != row.metric && !numbers::is_noise(it);
     let mut counters: Vec<_> = row.metrics.iter().filter(is_counter).collect();
     counters.sort_by_key(|counter| metric_order(&counter.metric));
     let bar = |it: &MetricChange| Bar {
         label: metric_label(&it.metric),
         detail: transition(Some(quantity(it.base, &it.unit)), Some(quantity(it.head, &it.unit))),
-        // The percentage of a rare event would dwarf the rest, and says little.
-        length: it.change.filter(|_| numbers::is_telling(it)).map(|change| change.estimate),
+        length: it.change.map(|change| change.estimate),
         figure: numbers::metric_change(it),
     };
     let bars = counters.into_iter().take(MOST_BARS).map(bar).collect();

@@ -89,7 +89,7 @@ impl Type {
     }
 
     fn column_width(self) -> f64 {
-        self.size * if self.monospaced || self.bold { 0.61 } else { 0.56 }
+        self.size * if self.monospaced || self.bold { 0.61 } else { 0.54 }
     }
 
     /// About how many pixels `text` takes.
@@ -128,7 +128,7 @@ fn style_sheet() -> String {
     let mut sheet = String::from(
         ".chart [font-family=sans-serif]{font-family:-apple-system,'Segoe UI',Helvetica,Arial,sans-serif}\
          .chart [font-family=monospace]{font-family:ui-monospace,Menlo,Consolas,'Liberation Mono',monospace}\
-         @media (prefers-color-scheme:dark){",
+         @media (prefers-color-scheme:dark){.chart .frames{filter:invert(.9) hue-rotate(180deg) saturate(1.6)}",
     );
     for Ink(light, dark) in INKS {
         for paint in ["fill", "stroke"] {
@@ -141,7 +141,10 @@ fn style_sheet() -> String {
 impl Canvas<'_> {
     pub fn heading(&self, title: &str, set: Type, subtitle: &str) -> Result<()> {
         self.text(title, (MARGIN, 26), set, RIGHT - MARGIN)?;
-        self.text(subtitle, (MARGIN, 47), NOTE, RIGHT - MARGIN)
+        let mut rest = subtitle.chars();
+        let subtitle: String =
+            rest.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(rest).collect();
+        self.text(&subtitle, (MARGIN, 47), NOTE, RIGHT - MARGIN)
     }
 
     /// A text centred on the height of `at`, shortened to `room` pixels.

@@ -155,7 +155,8 @@ fn extract_frames(page: &str) -> Option<(String, i32)> {
     let element = format!(
         "<svg xmlns:fg=\"http://github.com/jonhoo/inferno\" x=\"{MARGIN}\" y=\"{BODY}\" \
          width=\"{width}\" height=\"{height}\" viewBox=\"0 {first} {width} {height}\" \
-         font-family=\"monospace\" font-size=\"{FONT_SIZE}\" fill=\"black\">{}</svg>",
+         font-family=\"monospace\" font-size=\"{FONT_SIZE}\" fill=\"black\">\
+         <g class=\"frames\">{}</g></svg>",
         // An unchanged frame is nearly white, and needs an outline to show on a light page.
         frames.replace("<rect", "<rect rx=\"2\" stroke=\"#8C959F\" stroke-width=\"0.5\""),
     );

@@ -21,12 +21,17 @@ pub fn can_show(entry: &Entry) -> bool {
 /// Draws `shown`, the most notable rows `of` so many.
 pub fn draw(shown: &[&Entry], of: usize) -> Result<String> {
     let mut entries = shown.to_vec();
-    // Slower on top and faster at the bottom, so that the marks run down as one slope.
-    let group = |it: &Entry| (it.row.verdict != Verdict::Slower, it.row.verdict == Verdict::Faster);
+    // Slower on top and faster at the bottom, each kind in order of size.
+    let group = |entry: &Entry| match entry.row.verdict {
+        Verdict::Slower => 0,
+        Verdict::Inconclusive => 1,
+        Verdict::Faster => 3,
+        _ => 2,
+    };
     let estimate = |entry: &Entry| entry.row.change.map_or(f64::MAX, |change| change.estimate);
     entries.sort_by(|a, b| group(a).cmp(&group(b)).then(estimate(b).total_cmp(&estimate(a))));
 
-    let names = entries.iter().map(|entry| NAME.measure(&entry.name)).max().unwrap_or(0).min(280);
+    let names = entries.iter().map(|entry| NAME.measure(&entry.name)).max().unwrap_or(0).min(300);
     let axis = axis(&entries, (MARGIN + names + 16, PLOT_END));
     let bottom = BODY + ROW * entries.len() as i32;
     canvas::svg(TITLE, bottom + 34, |canvas| {
@@ -78,7 +83,7 @@ fn subtitle(entries: &[&Entry], of: usize, scale: Scale) -> String {
         _ => "The band is each row's threshold".to_owned(),
     });
     if scale != Scale::Linear {
-        parts.push("The scale tightens away from zero".to_owned());
+        parts.push("The axis is not linear".to_owned());
     }
     parts.join(". ") + "."
 }

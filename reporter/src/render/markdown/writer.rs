@@ -91,7 +91,11 @@ impl<'a> Writer<'a> {
     fn figure(&mut self, file_name: &str, title: &str) {
         if let Some(url) = self.chart_urls.get(file_name) {
             let (url, title) = (inline::url(url), shorten(title, 160));
-            self.push(&format!("\n<img src=\"{}\" alt=\"{}\">\n", escape(&url), escape(&title)));
+            self.push(&format!(
+                "\n<p><img src=\"{}\" alt=\"{}\"/></p>\n",
+                escape(&url),
+                escape(&title)
+            ));
         }
     }
 
@@ -115,13 +119,24 @@ fn table_row(table: &Table, row: &TableRow) -> String {
     joined(row.cells.iter().zip(&table.columns).enumerate().map(|(index, (cell, (_, align)))| {
         let mut cell = inline::line(cell, Place::Cell);
         if index == 0 {
-            for remark in &row.remarks {
-                cell = cell + "<br>" + &inline::line(remark, Place::Cell);
-            }
+            cell = with_remarks(cell, &row.remarks);
         }
         // A number stays on one line with its unit.
         if *align == Align::Right { cell.replace(' ', "\u{a0}") } else { cell }
     }))
+}
+
+/// A bold name over its remarks, the minor ones in small print.
+fn with_remarks(name: String, remarks: &[Line]) -> String {
+    if remarks.is_empty() {
+        return name;
+    }
+    let remark = |line: &Line| {
+        let written = inline::line(line, Place::Cell);
+        let is_minor = line.spans().iter().all(|span| span.tone == Tone::Muted);
+        if is_minor { format!("<br><sub>{written}</sub>") } else { format!("<br>{written}") }
+    };
+    format!("<b>{name}</b>{}", remarks.iter().map(remark).collect::<String>())
 }
 
 fn joined(cells: impl Iterator<Item = String>) -> String {

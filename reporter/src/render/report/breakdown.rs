@@ -15,7 +15,8 @@ pub fn of(entry: &Entry, rank: usize, scope: &Scope) -> Option<Block> {
     if blocks.is_empty() && !entry.merits_details() {
         return None;
     }
-    if row.metrics.len() > 1 {
+    let throughput = rows::throughput(row);
+    if row.metrics.len() > 1 || throughput.is_some() {
         let mut metrics: Vec<_> = row.metrics.iter().collect();
         metrics.sort_by_key(|it| metric_order(&it.metric));
         let columns = [
@@ -26,7 +27,12 @@ pub fn of(entry: &Entry, rank: usize, scope: &Scope) -> Option<Block> {
             ("Verdict", Left),
             ("Source", Left),
         ];
-        let rows = metrics.into_iter().take(METRICS).map(metric_row).collect();
+        let mut rows: Vec<_> = metrics.into_iter().take(METRICS).map(metric_row).collect();
+        if let Some(throughput) = throughput {
+            let mut cells = vec![text("throughput"), text(throughput)];
+            cells.resize(columns.len(), Line::default());
+            rows.push(cells.into());
+        }
         blocks.push(Block::Table(Table::new(&columns, rows)));
     }
     for (kind, heading) in PART_KINDS {

@@ -22,6 +22,8 @@ use crate::comparison::{Comparison, Method};
 pub struct Scope<'a> {
     /// Rows before the first fold.
     pub leading_rows: usize,
+    /// Whether a row says only where its change is, and leaves its counters to its section.
+    pub terse: bool,
     /// Benchmarks with a section of their own.
     pub sections: usize,
     /// Rows in one breakdown.
@@ -35,9 +37,10 @@ pub struct Scope<'a> {
 
 impl Scope<'_> {
     pub const COMMENT: Self =
-        Self { leading_rows: 12, sections: 5, parts: 10, messages: 10, ..Self::WHOLE };
+        Self { leading_rows: 10, terse: true, sections: 5, parts: 10, messages: 10, ..Self::WHOLE };
     pub const WHOLE: Self = Self {
         leading_rows: usize::MAX,
+        terse: false,
         sections: 100,
         parts: 25,
         messages: usize::MAX,
@@ -67,7 +70,7 @@ impl Scope<'_> {
             name(format!("{}/{}", it.package, it.target)).text(": ").text(&it.reason)
         };
         let list =
-            |lines: Vec<Line>| Vec::from_iter((!lines.is_empty()).then(|| Block::List(lines)));
+            |lines: Vec<Line>| Vec::from_iter((!lines.is_empty()).then_some(Block::List(lines)));
         let skipped = list(self.messages(skipped.iter().map(skip)));
         [
             section(text("By input size"), false, self.figures(Subject::Sizes)),

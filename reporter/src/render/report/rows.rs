@@ -8,8 +8,9 @@ use super::{Scope, place};
 use crate::comparison::{Cause, MetricChange, Presence, Row, Verdict};
 use crate::render::document::Align::{Left, Right};
 use crate::render::document::{Block, Line, Table, TableRow, Tone, name, text, toned};
-use crate::render::numbers::{self, is_telling, metric_change, metric_label, metric_order};
+use crate::render::numbers::{self, is_noise, metric_change, metric_label, metric_order};
 use crate::render::ranking::{Entry, word};
+use crate::render::text::shorten;
 
 const CAUSES: usize = 3;
 const COUNTERS: usize = 5;
@@ -74,10 +75,16 @@ fn verdict(entry: &Entry) -> Line {
 fn remarks(entry: &Entry, scope: &Scope) -> Vec<Line> {
     let row = entry.row;
     let mut remarks = Vec::from_iter(row.reason.as_ref().map(text));
-    remarks.extend(row.causes.iter().take(CAUSES).map(|it| cause(it, scope.source_url)));
-    remarks.extend(row.explanation.as_ref().map(|explanation| text(&explanation.summary)));
-    if entry.changed() {
-        let moved: Vec<_> = counters(row).into_iter().chain(throughput(row)).collect();
+    let causes = row.causes.iter().take(if scope.terse { 2 } else { CAUSES });
+    remarks.extend(causes.map(|it| cause(it, scope)));
+    remarks.extend(
+        row.explanation.as_ref().map(|explanation| toned(Tone::Muted, &explanation.summary)),
+    );
+    if entry.changed() && !scope.terse {
+        let moved: Vec<_> = counters(row)
+            .into_iter()
+            .chain(throughput(row).map(|it| format!("throughput {it}")))
+            .collect();
         remarks.push(toned(Tone::Muted, moved.join(" · ")));
     }
     remarks.extend(scope.messages(row.notes.iter().map(|note| toned(Tone::Muted, note))));
@@ -86,17 +93,18 @@ fn remarks(entry: &Entry, scope: &Scope) -> Vec<Line> {
 }
 
 /// `92% of the increase is in parser::validate (new), src/parser.rs:88`.
-fn cause(cause: &Cause, source_url: Option<&str>) -> Line {
+fn cause(cause: &Cause, scope: &Scope) -> Line {
     let direction = if cause.difference < 0.0 { "decrease" } else { "increase" };
     let share = numbers::share(cause.share);
-    let line = text(format!("{share} of the {direction} is in ")).name(&cause.function);
+    let function = shorten(&cause.function, if scope.terse { 72 } else { usize::MAX });
+    let line = text(format!("{share} of the {direction} is in ")).name(function);
     let line = line.text(match cause.presence {
         Presence::Both => "",
         Presence::New => " (new)",
         Presence::Vanished => " (vanished)",
     });
     // A vanished function's line is the base's, and the address is the head's.
-    let source_url = source_url.filter(|_| cause.presence != Presence::Vanished);
+    let source_url = scope.source_url.filter(|_| cause.presence != Presence::Vanished);
     match (&cause.location, &cause.module) {
         (Some(at), _) => line.text(", ").linked(place(at), source_url.and_then(|it| link(it, at))),
         (None, Some(module)) => line.text(", ").name(module),
@@ -129,7 +137,14 @@ fn counters(row: &Row) -> Vec<String> {
     moved.iter().take(COUNTERS).map(shown).collect()
 }
 
-fn throughput(row: &Row) -> Option<String> {
+fn is_telling(counter: &MetricChange) -> bool {
+    let moved = (counter.head - counter.base).abs() > 0.01 * counter.base.abs();
+    let judged = matches!(counter.verdict, Some(Verdict::Slower | Verdict::Faster));
+    // That instructions stayed put says as much as that they moved.
+    judged || counter.metric == metric::INSTRUCTIONS || (moved && !is_noise(counter))
+}
+
+pub fn throughput(row: &Row) -> Option<String> {
     let [base, head] = [&row.base, &row.head].map(|it| it.as_ref().and_then(numbers::throughput));
-    Some(format!("throughput {} → {}", base?, head?))
+    Some(format!("{} → {}", base?, head?))
 }

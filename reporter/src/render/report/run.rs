@@ -88,7 +88,7 @@ fn digest(benchmark: &Benchmark) -> Vec<Line> {
     let functions = Ranked::of(benchmark, PartKind::Function);
     for part in functions.parts.iter().take(HOTSPOTS) {
         let Some(share) = functions.share(part) else { continue };
-        let line = text(format!("{} in ", numbers::percent(share))).name(&part.name);
+        let line = text(format!("{} in ", numbers::share(share))).name(&part.name);
         lines.push(match &part.location {
             Some(location) => line.text(", ").name(place(location)),
             None => line,
