@@ -1,11 +1,18 @@
 //! Where a workload spends its time, by source function.
 
+pub mod callgrind;
+pub mod names;
+#[cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "unsupported.rs"
+)]
+mod native;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use native::{charge_addresses, sample};
 use serde::{Deserialize, Serialize};
-
-use crate::observe::{Findings, Workload};
 
 /// How to sample.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,8 +32,30 @@ impl Default for SamplePlan {
     }
 }
 
-/// Runs the workload once, for this many iterations, and samples the stacks of its timed code.
-pub fn sample(_workload: &mut dyn Workload, _iterations: u64, _plan: &SamplePlan) -> Findings {
-    let unavailable = vec!["hotspots are not sampled on this system".to_owned()];
-    Findings { unavailable, ..Findings::default() }
+/// Which files a process had in its memory, and where.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MemoryMap {
+    pub executable: PathBuf,
+    /// In the format of `/proc/PID/maps`.
+    pub listing: String,
+}
+
+impl MemoryMap {
+    /// Empty where there is no `/proc`, which leaves every address unresolved.
+    pub fn of(process: u32) -> Self {
+        let listing = std::fs::read(format!("/proc/{process}/maps")).unwrap_or_default();
+        Self {
+            executable: std::fs::read_link(format!("/proc/{process}/exe")).unwrap_or_default(),
+            listing: String::from_utf8_lossy(&listing).into_owned(),
+        }
+    }
+}
+
+/// Where an instruction is.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address {
+    /// The file whose own addresses `value` is one of. Without it, `value` is a place in memory.
+    pub object: Option<std::sync::Arc<std::path::Path>>,
+    pub value: u64,
 }
