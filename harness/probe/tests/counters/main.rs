@@ -53,12 +53,16 @@ struct Batched<S, R> {
 
 impl<S: FnMut(), R: FnMut()> Workload for Batched<S, R> {
     fn run(&mut self, iterations: u64, observer: &mut dyn Observer) -> Pass {
-        for _ in 0..iterations / self.batch.min(iterations) {
+        let batch = self.batch.min(iterations);
+        for _ in 0..iterations / batch {
             (self.setup)();
+            // Unoptimised, a `for` loop would add its own hundred instructions to the routine's.
+            let mut left = batch;
             observer.start();
             let started = Instant::now();
-            for _ in 0..self.batch.min(iterations) {
+            while left > 0 {
                 (self.routine)();
+                left -= 1;
             }
             black_box(started.elapsed());
             observer.stop();
