@@ -16,7 +16,7 @@ pub use forwarded::Forwarded;
 pub use record::finish;
 
 use crate::case::Case;
-use crate::timing::{Driver, TimedLoop};
+use crate::timing::{Driver, TimedLoop, Timing};
 
 pub type Upstream<M> = criterion::Criterion<Forwarded<M>>;
 type UpstreamBencher<'a, M> = criterion::Bencher<'a, Forwarded<M>>;
@@ -39,13 +39,16 @@ pub fn run<M: Measurement>(
     let recording = mode == Mode::Measure && case.selected;
     if recording {
         record::prepare();
+        evidence::prepare();
     }
     let began = Instant::now();
     let mut samples = Vec::new();
     register(&mut |bencher| {
         let mut driver = Sampler { bencher, sample: None };
+        let called = Instant::now();
         case.call(&mut driver);
-        samples.push(case.recorded(driver.sample));
+        let sample = case.recorded(driver.sample);
+        samples.push(Sample { around: called.elapsed().saturating_sub(sample.elapsed), ..sample });
     });
     // There are none when criterion loaded its samples from one of its own baselines.
     if recording && !samples.is_empty() {
@@ -53,11 +56,7 @@ pub fn run<M: Measurement>(
         let iterations = samples.iter().map(|sample| sample.iterations as f64).sum::<f64>();
         let value =
             case.in_base_unit(samples.iter().map(|sample| sample.raw_value).sum()) / iterations;
-        let pace = Pace {
-            iteration: samples.iter().map(|sample| sample.elapsed).sum::<Duration>().as_secs_f64()
-                / iterations,
-            benchmark: began.elapsed(),
-        };
+        let pace = Pace::of(samples, began.elapsed());
         let measured = case.announcement.measured(value);
         record::add(measured, |benchmark: &mut Benchmark, context| {
             evidence::gather(case, pace, benchmark, context)
@@ -70,15 +69,38 @@ pub fn run<M: Measurement>(
 pub struct Pace {
     /// Seconds of wall time for one iteration, its set-up included.
     pub iteration: f64,
+    /// Seconds that a call of the closure takes outside its `iter` method.
+    pub call: f64,
+    /// The most timed sections in a call, which is unbounded when each iteration has its own.
+    pub sections: u64,
     /// All of it: warm-up, samples and analysis.
     pub benchmark: Duration,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+impl Pace {
+    fn of(samples: &[Sample], benchmark: Duration) -> Self {
+        let total = |part: fn(&Sample) -> f64| samples.iter().map(part).sum::<f64>();
+        let longest = samples.iter().max_by_key(|sample| sample.iterations);
+        Self {
+            iteration: total(|sample| sample.elapsed.as_secs_f64())
+                / total(|sample| sample.iterations as f64),
+            call: total(|sample| sample.around.as_secs_f64()) / samples.len() as f64,
+            sections: longest
+                .filter(|sample| sample.sections < sample.iterations)
+                .map_or(u64::MAX, |sample| sample.sections),
+            benchmark,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Sample {
     iterations: u64,
     raw_value: f64,
+    sections: u64,
     elapsed: Duration,
+    /// The rest of the closure's call.
+    around: Duration,
 }
 
 struct Sampler<'a, 'b, M: Measurement> {
@@ -90,8 +112,10 @@ impl<M: Measurement> Driver for Sampler<'_, '_, M> {
     fn drive(&mut self, timed_loop: &mut TimedLoop<'_>) {
         self.bencher.iter_custom(|iterations| {
             let began = Instant::now();
-            let raw_value = timed_loop(iterations, &mut ()).raw_value;
-            self.sample = Some(Sample { iterations, raw_value, elapsed: began.elapsed() });
+            let Timing { raw_value, sections, .. } = timed_loop(iterations, &mut ());
+            let elapsed = began.elapsed();
+            self.sample =
+                Some(Sample { iterations, raw_value, sections, elapsed, ..Sample::default() });
             raw_value
         });
     }
@@ -116,7 +140,7 @@ mod tests {
         let kept = |counts: &[u64]| {
             let samples: Vec<_> = counts
                 .iter()
-                .map(|&iterations| Sample { iterations, raw_value: 0.0, elapsed: Duration::ZERO })
+                .map(|&iterations| Sample { iterations, ..Sample::default() })
                 .collect();
             without_warm_up(&samples).iter().map(|sample| sample.iterations).collect::<Vec<_>>()
         };
