@@ -1,6 +1,9 @@
 //! The command line. Each command has a module with its `Args` and its `run`.
 
+mod comment;
 mod diff;
+mod init;
+mod merge;
 mod output;
 mod show;
 
@@ -26,6 +29,12 @@ enum Command {
     Diff(diff::Args),
     /// Print a stored run or comparison
     Show(show::Args),
+    /// Join the shards of a comparison, or runs of different benchmarks
+    Merge(merge::Args),
+    /// Post a comparison on its pull request, and exit with its verdict
+    Comment(comment::Args),
+    /// Make the dependency edit and write the GitHub workflows
+    Init(init::Args),
 }
 
 impl Command {
@@ -33,6 +42,9 @@ impl Command {
         match self {
             Self::Diff(args) => diff::run(args),
             Self::Show(args) => show::run(args),
+            Self::Merge(args) => merge::run(args),
+            Self::Comment(args) => comment::run(args),
+            Self::Init(args) => init::run(args),
         }
     }
 }

@@ -1,0 +1,121 @@
+#!/usr/bin/env bash
+# The steps of action.yml, one function each. Inputs arrive in the environment, never as code.
+set -euo pipefail
+
+scratch=$RUNNER_TEMP/paceline
+metadata=$scratch/metadata.json
+results=$scratch/results
+paceline=$scratch/reporter/bin/cargo-paceline
+
+fail() {
+    echo "::error title=Paceline::$1"
+    exit 2
+}
+
+digest() {
+    git hash-object --stdin
+}
+
+harness() {
+    jq -r "first(.packages[] | select(.name == \"paceline\")) | .$1 // empty" "$metadata"
+}
+
+# Paceline's own checkout, when the harness is a path dependency.
+checkout() {
+    dirname "$(dirname "$(harness manifest_path)")"
+}
+
+# Changes whenever the reporter has to be built again.
+reporter_identity() {
+    if [[ -n $(harness source) ]]; then
+        harness source
+        harness version
+    else
+        (cd "$(checkout)" && find Cargo.* harness reporter -type f | sort | git hash-object --stdin-paths)
+    fi
+}
+
+locate() {
+    [[ $STAGE == measure || $STAGE == report ]] || fail "stage must be measure or report"
+    [[ $ID =~ ^[A-Za-z0-9_-]+$ ]] || fail "id may hold only letters, digits, - and _"
+    [[ $SHARD =~ ^[0-9]+/[0-9]+$ ]] || fail "shard must be I/N, such as 1/4"
+    rm -rf "$results"
+    mkdir -p "$results/shards" "$results/report"
+    cargo metadata --format-version 1 --all-features --filter-platform "$(rustc --print host-tuple)" >"$metadata"
+    [[ -n $(harness version) ]] || fail "no package here depends on paceline; run cargo paceline init"
+
+    local platform=$RUNNER_OS-$RUNNER_ARCH-${ImageOS:-self-hosted} reporter toolchain lock
+    reporter=$(reporter_identity | digest)
+    toolchain=$(rustc -vV | digest)
+    lock=$(digest <"$(jq -r .workspace_root "$metadata")/Cargo.lock")
+    {
+        echo "reporter-key=paceline-reporter-$platform-$reporter"
+        echo "build-key=paceline-build-$ID-$platform-$toolchain"
+        echo "lock-hash=$lock"
+        echo "build-folder=$(jq -r .target_directory "$metadata")/paceline/build/head"
+        echo "shard-index=${SHARD%/*}"
+    } >>"$GITHUB_OUTPUT"
+}
+
+install_reporter() {
+    local source url from
+    source=$(harness source)
+    url=${source#git+}
+    case $source in
+    "") from=(--path "$(checkout)/reporter") ;;
+    git+*) from=(cargo-paceline --git "${url%%[?#]*}" --rev "${source##*#}") ;;
+    */crates.io-index) from=(cargo-paceline --version "=$(harness version)") ;;
+    *) from=(cargo-paceline --version "=$(harness version)" --index "${source#registry+}") ;;
+    esac
+    cargo install --locked --root "$scratch/reporter" "${from[@]}"
+}
+
+# Without these the verdict is the same, but it may not name the function.
+allow_profiling() {
+    sudo sysctl kernel.perf_event_paranoid=1 ||
+        echo "::warning title=Paceline::cannot allow perf_event_open, so there are no sampled hotspots"
+    command -v valgrind ||
+        { sudo apt-get update -qq && sudo apt-get install -qq --no-install-recommends valgrind; } ||
+        echo "::warning title=Paceline::cannot install Valgrind, so there may be no instruction counts"
+}
+
+# Succeeds whenever there is a comparison. The verdict waits for every shard, and for the labels.
+measure() {
+    local flags latest resume=paceline-$RANDOM$RANDOM$RANDOM$RANDOM
+    read -ra flags <<<"${ARGUMENTS//$'\n'/ }"
+    latest=$(jq -r .target_directory "$metadata")/paceline/comparison.json
+    rm -f "$latest"
+    # Benchmarks' names and output are not commands to the runner.
+    echo "::stop-commands::$resume"
+    "$paceline" compare --shard "$SHARD" ${flags[@]+"${flags[@]}"} 2>&1 || true
+    echo "::$resume::"
+    [[ -f $latest ]] || fail "nothing was measured; the log of this step says why"
+    cp "$latest" "$results/shards/shard-${SHARD%/*}.json"
+}
+
+join_shards() {
+    local shards=() file joined=$results/report/comparison.json
+    while IFS= read -r -d '' file; do
+        shards+=("$file")
+    done < <(find "$results/shards" -type f -name '*.json' -print0)
+    ((${#shards[@]} > 0)) || fail "no shard was uploaded; the measuring job's log says why"
+    if [[ $GITHUB_EVENT_NAME == workflow_run ]] && (($(cat "${shards[@]}" | wc -c) > 64 << 20)); then
+        fail "the shards are larger than the 64 MiB that is taken from another run"
+    fi
+    "$paceline" merge "${shards[@]}" --output "$joined" >/dev/null || true
+    [[ -f $joined ]] || fail "the shards do not make up one comparison; the log of this step says why"
+    "$paceline" show "$joined" --format html >"$results/report/report.html" ||
+        echo "::warning title=Paceline::cannot draw the full report"
+}
+
+comment() {
+    local status=0
+    "$paceline" comment "$results/report/comparison.json" --id "$ID" || status=$?
+    # The run that measured is the gate. This one only carries its result.
+    if [[ $GITHUB_EVENT_NAME == workflow_run && $status == 1 ]]; then
+        status=0
+    fi
+    return "$status"
+}
+
+"$1"

@@ -1,0 +1,98 @@
+//! `init`: make the dependency edit and write the workflows.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use paceline_probe::display::visible;
+use paceline_probe::store::write_atomically;
+
+use super::output::print;
+use crate::comparison::Outcome;
+use crate::console;
+use crate::init::{self, Change, Plan, Source};
+use crate::project::Project;
+
+#[derive(clap::Args)]
+#[command(after_help = "By default the harness comes from wherever this program came from.")]
+pub struct Args {
+    /// Take the harness from this checkout of Paceline
+    #[arg(long, value_name = "FOLDER", conflicts_with = "git")]
+    path: Option<PathBuf>,
+    /// Take the harness from this git repository
+    #[arg(long, value_name = "URL")]
+    git: Option<String>,
+    /// The commit or tag of that repository
+    #[arg(long, requires = "git", conflicts_with = "path")]
+    rev: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let workspace = Project::current()?
+        .workspace
+        .context("there is no Cargo.toml here or above; run `init` in a cargo project")?;
+    let chosen = match (args.path, args.git) {
+        (Some(folder), _) => Some(Source::in_checkout(&folder)?),
+        (None, url) => url.map(|url| Source::Git { url, rev: args.rev }),
+    };
+    let repoint = chosen.is_some();
+    let source = chosen.unwrap_or_else(Source::of_this_reporter);
+    let plan = init::plan(&workspace, &source, repoint)?;
+    apply(&plan)?;
+    print(&describe(&plan))?;
+    if matches!(&source, Source::Path(harness) if !harness.starts_with(&plan.repository))
+        && !plan.manifests.is_empty()
+    {
+        console::warning(
+            "the harness is outside this repository, where GitHub's runners cannot find it; \
+             before you push, run `init --git URL`, or `init --path` with a submodule",
+        );
+    }
+    Ok(Outcome::Pass)
+}
+
+/// Makes every change or none.
+fn apply(plan: &Plan) -> Result<()> {
+    let write = |change: &Change| write_atomically(&change.path, change.after.as_bytes());
+    let attempt = || {
+        plan.manifests.iter().chain(&plan.workflows).try_for_each(write)?;
+        Project::current().map(drop)
+    };
+    let Err(error) = attempt() else { return Ok(()) };
+    for change in &plan.workflows {
+        // Some were never written.
+        let _ = std::fs::remove_file(&change.path);
+    }
+    for Change { path, before, .. } in &plan.manifests {
+        if std::fs::read_to_string(path)? != *before {
+            write_atomically(path, before.as_bytes())?;
+        }
+    }
+    Err(error.context("the edit did not work, and was undone"))
+}
+
+fn describe(plan: &Plan) -> String {
+    let name = |path: &Path| {
+        visible(&path.strip_prefix(&plan.repository).unwrap_or(path).display().to_string())
+    };
+    let mut text = String::new();
+    for Change { path, before, after } in &plan.manifests {
+        text += &format!("Edited {}\n", name(path));
+        for (sign, one, other) in [('-', before, after), ('+', after, before)] {
+            for line in one.lines().filter(|line| !other.lines().any(|kept| kept == *line)) {
+                text += &format!("  {sign} {}\n", visible(line));
+            }
+        }
+    }
+    for change in &plan.workflows {
+        text += &format!("Wrote {}\n", name(&change.path));
+    }
+    for path in &plan.kept {
+        text += &format!("Kept your {}; to start afresh, delete it and run `init`\n", name(path));
+    }
+    text + if plan.manifests.is_empty() && plan.workflows.is_empty() {
+        "Paceline is already set up; nothing was changed.\n"
+    } else {
+        "\nNext: run `cargo paceline compare`, commit these files and Cargo.lock,\n\
+         and make \"Paceline gate\" a required check.\n"
+    }
+}

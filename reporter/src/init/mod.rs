@@ -1,0 +1,98 @@
+//! Adopting Paceline: which files change, and how.
+
+mod manifest;
+mod source;
+mod workflows;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use cargo_metadata::Metadata;
+
+pub use source::Source;
+
+/// Everything that `init` would do, worked out before anything is written.
+#[derive(Default)]
+pub struct Plan {
+    pub repository: PathBuf,
+    pub manifests: Vec<Change>,
+    /// Files that do not exist yet.
+    pub workflows: Vec<Change>,
+    /// Files that exist with other content, which may be the user's edits.
+    pub kept: Vec<PathBuf>,
+}
+
+pub struct Change {
+    pub path: PathBuf,
+    pub before: String,
+    pub after: String,
+}
+
+/// With `repoint`, a dependency that is on Paceline already moves to `source` too.
+pub fn plan(workspace: &Metadata, source: &Source, repoint: bool) -> Result<Plan> {
+    let root = workspace.workspace_root.canonicalize()?;
+    let repository = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&root);
+    let mut plan = Plan { repository: repository.to_owned(), ..Plan::default() };
+    plan.edit_manifests(workspace, source, repoint)?;
+    let folder = source::relative(&root, repository);
+    for (name, after) in workflows::files(&default_branch(repository), &folder) {
+        let path = repository.join(name);
+        if !path.try_exists()? {
+            plan.workflows.push(Change { path, before: String::new(), after });
+        } else if !crate::files::read_text(&path)?.lines().eq(after.lines()) {
+            plan.kept.push(path);
+        }
+    }
+    Ok(plan)
+}
+
+impl Plan {
+    fn edit_manifests(
+        &mut self,
+        workspace: &Metadata,
+        source: &Source,
+        repoint: bool,
+    ) -> Result<()> {
+        let members = workspace.packages.iter().map(|package| package.manifest_path.clone());
+        let paths: BTreeSet<_> =
+            members.chain([workspace.workspace_root.join("Cargo.toml")]).collect();
+        let mut adopted = false;
+        for path in paths {
+            let cannot = || format!("cannot edit {path}");
+            let folder = path.with_file_name("").canonicalize().with_context(cannot)?;
+            let before = std::fs::read_to_string(&path).with_context(cannot)?;
+            let keys = source.keys(&folder, &self.repository);
+            let edit = manifest::adopt(&before, &keys, repoint).with_context(cannot)?;
+            adopted |= edit.uses_paceline;
+            if edit.text != before {
+                // Through a symbolic link, so that the link stays one.
+                let path = path.canonicalize().with_context(cannot)?;
+                self.manifests.push(Change { path, before, after: edit.text });
+            }
+        }
+        ensure!(
+            adopted,
+            "no package in {} depends on criterion, so there is nothing to measure; \
+             run `cargo add --dev criterion`, write a benchmark, and run `init` again",
+            workspace.workspace_root
+        );
+        Ok(())
+    }
+}
+
+/// The remote's default branch, else a local one with a usual name, else the current one.
+fn default_branch(repository: &Path) -> String {
+    let git = |arguments: &[&str]| {
+        let output = Command::new("git").current_dir(repository).args(arguments).output().ok()?;
+        let text = String::from_utf8(output.stdout).ok()?;
+        text.lines().next().map(str::to_owned)
+    };
+    let usual = ["main", "master", "trunk"];
+    git(&["symbolic-ref", "refs/remotes/origin/HEAD"])
+        .and_then(|name| name.strip_prefix("refs/remotes/origin/").map(str::to_owned))
+        .or_else(|| git(&[&["branch", "--list", "--format=%(refname:short)"][..], &usual].concat()))
+        .or_else(|| git(&["branch", "--show-current"]))
+        .unwrap_or_else(|| "main".to_owned())
+}

@@ -1,0 +1,28 @@
+//! The action and the workflows. They are written into the user's repository, so they depend on
+//! no other one.
+
+macro_rules! template {
+    ($path:literal) => {
+        (concat!(".github/", $path), include_str!(concat!("../../templates/", $path)))
+    };
+}
+
+const TEMPLATES: [(&str, &str); 4] = [
+    template!("actions/paceline/action.yml"),
+    template!("actions/paceline/steps.sh"),
+    template!("workflows/paceline.yml"),
+    template!("workflows/paceline-forks.yml"),
+];
+
+/// Each file's path from the repository's root, and its text.
+pub fn files(default_branch: &str, workspace: &str) -> [(&'static str, String); 4] {
+    // A JSON string is a YAML string.
+    let quoted = |text: &str| serde_json::json!(text).to_string();
+    TEMPLATES.map(|(path, template)| {
+        let text = template
+            .replace("\r\n", "\n")
+            .replace(r#"branches: ["main"]"#, &format!("branches: [{}]", quoted(default_branch)))
+            .replace(r#"directory: ".""#, &format!("directory: {}", quoted(workspace)));
+        (path, text)
+    })
+}

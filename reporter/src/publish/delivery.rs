@@ -1,0 +1,135 @@
+//! Posting the charts and the comment.
+
+use std::collections::BTreeMap;
+
+use super::environment::Environment;
+use super::github::comments::{self, Slot};
+use super::github::{Client, Failure, charts, encode};
+use super::target::{Measured, Target};
+use crate::comparison::Comparison;
+use crate::console;
+use crate::render::markdown::CommentOptions;
+use crate::render::{self, chart};
+use crate::settings::comment::CommentSettings;
+
+/// GitHub takes 65,536 characters, and never counts more of them than there are bytes.
+const BODY_LIMIT: usize = 65_000;
+
+/// What became of the comment.
+pub enum Delivery {
+    /// With its address.
+    Posted(Option<String>),
+    /// None was called for, and why.
+    Skipped(String),
+    Failed(String),
+}
+
+pub struct Courier<'a> {
+    pub client: &'a Client,
+    pub environment: &'a Environment,
+    pub settings: &'a CommentSettings,
+    pub target: &'a Target,
+    pub id: &'a str,
+}
+
+impl Courier<'_> {
+    /// Posts the comparison, and leaves the charts' addresses in `options`.
+    pub fn deliver(&self, comparison: &Comparison, options: &mut CommentOptions) -> Delivery {
+        let outdated = || Delivery::Skipped("the pull request has a newer commit".to_owned());
+        // If this cannot be told, a first comment may still be written. Replacing one asks again.
+        if let Ok(false) = self.target.is_current(self.client) {
+            return outdated();
+        }
+        if self.settings.charts {
+            match self.commit_charts(comparison) {
+                Ok(urls) => options.chart_urls = urls,
+                Err(why) => options.charts_missing = Some(why),
+            }
+        }
+        match self.write_comment(comparison, options) {
+            Ok(Some(comment)) => {
+                if let Some(why) = &options.charts_missing {
+                    console::warning(&format!("the comment has no charts: {why}"));
+                }
+                Delivery::Posted(comment.html_url)
+            }
+            Ok(None) => outdated(),
+            Err(failure) => self.explain(&failure),
+        }
+    }
+
+    fn commit_charts(&self, comparison: &Comparison) -> Result<BTreeMap<String, String>, String> {
+        let charts = chart::for_comment(comparison).map_err(|error| format!("{error:#}"))?;
+        if charts.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let name = self.id.replace(|it: char| !it.is_ascii_alphanumeric(), "-");
+        let folder = format!("pr-{}/{name:.100}", self.target.number);
+        let branch = &self.settings.chart_branch;
+        self.client.begin_task();
+        let commit = charts::commit(self.client, branch, &folder, &charts).map_err(|failure| {
+            let remedy = if failure.is_denial() { "; the job needs contents: write" } else { "" };
+            format!("they could not be committed to the branch {branch}: {failure}{remedy}")
+        })?;
+        // This form also works in a private repository, and a commit's address never goes stale.
+        let address = |chart: chart::Chart| {
+            let path = encode(&format!("blob/{commit}/{folder}/{}", chart.file_name));
+            Some((chart.file_name, self.environment.page(&path)? + "?raw=true"))
+        };
+        Ok(charts.into_iter().filter_map(address).collect())
+    }
+
+    fn write_comment(
+        &self,
+        comparison: &Comparison,
+        options: &CommentOptions,
+    ) -> Result<Option<comments::Comment>, Failure> {
+        let client = self.client;
+        client.begin_task();
+        let author = match &self.settings.author {
+            Some(author) => author.clone(),
+            None => comments::token_owner(client)?,
+        };
+        let marker = comments::marker(self.id);
+        // The comparison names the merge that was measured, a commit that reviewers never see.
+        let footer = match &self.target.measured {
+            Measured::Head(commit) => format!("\n\n<sub>For commit {}.</sub>\n", encode(commit)),
+            Measured::Checkout(_) | Measured::Unknown => String::new(),
+        };
+        let byte_limit = BODY_LIMIT.saturating_sub(marker.len() + footer.len());
+        let options = CommentOptions { byte_limit, ..options.clone() };
+        let text = render::markdown::comment(comparison, &options).trim_end().to_owned() + &footer;
+        let slot = Slot { client, pull: self.target.number, marker: &marker, author: &author };
+        let comment = slot.write(&text, || self.target.is_current(client))?;
+        let actual = comment.as_ref().and_then(|comment| comment.author());
+        if let Some(actual) = actual.filter(|actual| !actual.eq_ignore_ascii_case(&author)) {
+            console::warning(&format!(
+                "the next run will not find this comment, since the token posts as {actual}; \
+                 set author = \"{actual}\" under [comment] in paceline.toml"
+            ));
+        }
+        Ok(comment)
+    }
+
+    fn explain(&self, failure: &Failure) -> Delivery {
+        let from_fork = self.target.pull.as_ref().is_some_and(|pull| pull.is_from_fork());
+        let in_own_run = self.environment.in_actions && !self.environment.relays_another_run();
+        if failure.is_denial() && from_fork && in_own_run {
+            return Delivery::Skipped(
+                "a fork's run may not comment; paceline-forks.yml, which `init` writes, does it"
+                    .to_owned(),
+            );
+        }
+        Delivery::Failed(if failure.is_denial() {
+            format!(
+                "{failure}; check that pull request {} exists and that the token has \
+                 pull-requests: write (for forks, `init` writes a workflow_run workflow)",
+                self.target.number
+            )
+        } else if failure.is(&[401]) {
+            format!("{failure}; check the token in GH_TOKEN or GITHUB_TOKEN")
+        } else {
+            failure.to_string()
+        })
+    }
+}

@@ -1,0 +1,130 @@
+# Written by `cargo paceline init`. To upgrade it, delete this folder and run that again.
+name: Paceline
+description: Finds out whether a pull request made the benchmarks slower, and says so on it
+
+inputs:
+  stage:
+    description: >-
+      `measure` builds and compares, and needs no token. `report` joins the shards, comments, and
+      fails if the gate does.
+    required: true
+  shard:
+    description: Which part of the suite to measure, as I/N.
+    default: 1/1
+  arguments:
+    description: More arguments for `cargo paceline compare`, split at white space.
+    default: ""
+  id:
+    description: Names the artifacts, the cache and the comment. Give each suite its own.
+    default: benchmarks
+  working-directory:
+    description: The cargo workspace.
+    default: .
+  token:
+    description: What `report` downloads and posts with.
+    default: ${{ github.token }}
+
+outputs:
+  verdict:
+    description: After `report`, one of pass, fail and error.
+    value: ${{ steps.comment.outputs.verdict }}
+  slower:
+    description: How many benchmarks are slower.
+    value: ${{ steps.comment.outputs.slower }}
+  faster:
+    description: How many benchmarks are faster.
+    value: ${{ steps.comment.outputs.faster }}
+  comment-url:
+    description: The comment's address, or nothing if none was posted.
+    value: ${{ steps.comment.outputs.comment-url }}
+
+runs:
+  using: composite
+  steps:
+    - name: Find the harness that the benchmarks use
+      id: locate
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        STAGE: ${{ inputs.stage }}
+        ID: ${{ inputs.id }}
+        SHARD: ${{ inputs.shard }}
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" locate
+
+    - name: Cache the reporter
+      id: reporter
+      uses: actions/cache@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ runner.temp }}/paceline/reporter
+        key: ${{ steps.locate.outputs.reporter-key }}
+
+    - name: Install the reporter from the same source as the harness
+      if: steps.reporter.outputs.cache-hit != 'true'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" install_reporter
+
+    - name: Cache the compiled dependencies
+      if: inputs.stage == 'measure'
+      uses: actions/cache@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ steps.locate.outputs.build-folder }}
+        key: ${{ steps.locate.outputs.build-key }}-${{ steps.locate.outputs.lock-hash }}
+        restore-keys: ${{ steps.locate.outputs.build-key }}-
+
+    - name: Allow profiling
+      if: inputs.stage == 'measure' && runner.environment == 'github-hosted' && runner.os == 'Linux'
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" allow_profiling
+
+    - name: Compare
+      if: inputs.stage == 'measure'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        SHARD: ${{ inputs.shard }}
+        ARGUMENTS: ${{ inputs.arguments }}
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" measure
+
+    - name: Upload the shard
+      if: inputs.stage == 'measure'
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: paceline.${{ inputs.id }}.shard-${{ steps.locate.outputs.shard-index }}
+        path: ${{ runner.temp }}/paceline/results/shards
+        if-no-files-found: error
+        overwrite: true
+
+    # Outside the checkout, so that a fork's artifact cannot replace a file that is run.
+    - name: Download the shards
+      if: inputs.stage == 'report'
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        pattern: paceline.${{ inputs.id }}.shard-*
+        path: ${{ runner.temp }}/paceline/results/shards
+        run-id: ${{ github.event.workflow_run.id || github.run_id }}
+        github-token: ${{ inputs.token }}
+
+    - name: Join the shards
+      if: inputs.stage == 'report'
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" join_shards
+
+    - name: Upload the full report
+      if: inputs.stage == 'report'
+      continue-on-error: true
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: paceline.${{ inputs.id }}.report
+        path: ${{ runner.temp }}/paceline/results/report
+        overwrite: true
+
+    - name: Comment, and give the verdict
+      id: comment
+      if: inputs.stage == 'report'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ID: ${{ inputs.id }}
+        GH_TOKEN: ${{ inputs.token }}
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" comment
