@@ -1,5 +1,9 @@
 //! The side of a Callgrind measurement that runs inside Valgrind.
 
+use std::io;
+use std::path::Path;
+use std::thread::{self, ThreadId};
+
 use serde::{Deserialize, Serialize};
 
 use super::MemoryMap;
@@ -13,20 +17,20 @@ pub struct Bracketed {
     pub map: MemoryMap,
     /// The benchmark used `iter_custom`, so the dumps hold its set-up too.
     pub self_timed: bool,
-    /// The benchmark ran another process, whose work the dumps miss.
-    pub ran_processes: bool,
+    /// Why the dumps do not stand for the timed code.
+    pub flaw: Option<String>,
 }
 
-/// Runs the workload once, and has Callgrind dump the costs of its timed code.
+/// Runs the workload once, has Callgrind dump the costs of its timed code, and writes the receipt.
 ///
 /// Valgrind must have been started with `--instr-atstart=no --collect-atstart=yes`. The dumps that
-/// appear during the call add up to the whole. Returns `None` outside Valgrind.
-pub fn bracket(workload: &mut dyn Workload, iterations: u64) -> Option<Bracketed> {
+/// appear during the call add up to the whole.
+pub fn bracket(workload: &mut dyn Workload, iterations: u64, receipt: &Path) -> io::Result<()> {
     if request(Request::IsRunning) == 0 {
-        return None;
+        return Err(io::Error::other("the benchmark is not running under Valgrind"));
     }
     let faults_before = faults_of_children();
-    let mut bracket = Bracket { sections: 0 };
+    let mut bracket = Bracket { sections: 0, home: thread::current().id(), away: false };
     // A switch for each thread is all there is, so other threads count throughout.
     request(Request::ToggleCollection);
     let pass = workload.run(iterations, &mut bracket);
@@ -35,30 +39,48 @@ pub fn bracket(workload: &mut dyn Workload, iterations: u64) -> Option<Bracketed
     }
     request(Request::StopInstrumentation);
     request(Request::ToggleCollection);
-    Some(Bracketed {
+    let flaw = if faults_of_children() != faults_before {
+        Some("it runs other processes, whose work Callgrind does not see")
+    } else {
+        (bracket.away && bracket.sections > 1).then_some("its batches are timed on another thread")
+    };
+    let bracketed = Bracketed {
         map: MemoryMap::of(std::process::id()),
         self_timed: pass.self_timed,
-        ran_processes: faults_of_children() != faults_before,
-    })
+        flaw: flaw.map(str::to_owned),
+    };
+    std::fs::write(receipt, serde_json::to_vec(&bracketed)?)
 }
 
 struct Bracket {
     sections: u64,
+    /// The thread whose counting is off outside the timed code.
+    home: ThreadId,
+    away: bool,
+}
+
+impl Bracket {
+    fn toggle(&self) {
+        if !self.away {
+            request(Request::ToggleCollection);
+        }
+    }
 }
 
 impl Observer for Bracket {
     fn start(&mut self) {
         // Starting late keeps the closure's own set-up fast.
         if self.sections == 0 {
+            self.away = thread::current().id() != self.home;
             request(Request::StartInstrumentation);
             request(Request::Zero);
         }
         self.sections += 1;
-        request(Request::ToggleCollection);
+        self.toggle();
     }
 
     fn stop(&mut self) {
-        request(Request::ToggleCollection);
+        self.toggle();
         // Usually the only section: what other threads do after it stays out.
         if self.sections == 1 {
             request(Request::Dump);

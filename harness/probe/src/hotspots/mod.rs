@@ -8,7 +8,8 @@ pub mod names;
 )]
 mod native;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use native::{charge_addresses, sample};
@@ -56,6 +57,6 @@ impl MemoryMap {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address {
     /// The file whose own addresses `value` is one of. Without it, `value` is a place in memory.
-    pub object: Option<std::sync::Arc<std::path::Path>>,
+    pub object: Option<Arc<Path>>,
     pub value: u64,
 }

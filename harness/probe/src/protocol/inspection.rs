@@ -1,7 +1,27 @@
 //! The ways in which a worker can watch a benchmark.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
+
+use crate::counters::CountPlan;
+use crate::hotspots::SamplePlan;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Inspection {}
+pub enum Inspection {
+    Count {
+        iterations: u64,
+        plan: CountPlan,
+    },
+    Sample {
+        iterations: u64,
+        plan: SamplePlan,
+    },
+    /// For a worker under Callgrind, whose dumps hold the costs. The worker writes a
+    /// [`Bracketed`](crate::hotspots::callgrind::Bracketed) to `receipt`, to go with them.
+    Bracket {
+        iterations: u64,
+        receipt: PathBuf,
+    },
+}
