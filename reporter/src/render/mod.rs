@@ -5,6 +5,7 @@
 
 pub mod chart;
 mod document;
+mod folded;
 mod html;
 pub mod markdown;
 mod numbers;
@@ -28,6 +29,8 @@ pub enum Format {
     Json,
     Markdown,
     Html,
+    /// Sampled stacks, for flame graph tools
+    Folded,
 }
 
 pub fn comparison(comparison: &Comparison, format: Format) -> Result<String> {
@@ -38,6 +41,7 @@ pub fn comparison(comparison: &Comparison, format: Format) -> Result<String> {
         Format::Json => store::to_json(comparison),
         Format::Markdown => markdown::write(&document(&Scope::WHOLE)),
         Format::Html => page(&chart::plan(&entries, chart::PAGE), document)?,
+        Format::Folded => folded::comparison(comparison),
     })
 }
 
@@ -49,6 +53,7 @@ pub fn run(run: &Run, format: Format) -> Result<String> {
         Format::Json => store::to_json(run),
         Format::Markdown => markdown::write(&document(&Scope::WHOLE)),
         Format::Html => page(&chart::plan_run(run, &names, chart::PAGE), document)?,
+        Format::Folded => folded::run(run)?,
     })
 }
 
