@@ -37,11 +37,11 @@ pub fn run(args: Args) -> Result<Outcome> {
     let repoint = chosen.is_some();
     let source = chosen.unwrap_or_else(Source::of_this_reporter);
     let plan = init::plan(&workspace, &source, repoint)?;
-    apply(&plan)?;
+    let vendored = matches!(&source, Source::Path(it) if it.starts_with(&plan.repository));
+    let remedy = if vendored { " (is Paceline's checkout in `workspace.exclude`?)" } else { "" };
+    apply(&plan).with_context(|| format!("the edit did not work, and was undone{remedy}"))?;
     print(&describe(&plan))?;
-    if matches!(&source, Source::Path(harness) if !harness.starts_with(&plan.repository))
-        && !plan.manifests.is_empty()
-    {
+    if matches!(source, Source::Path(_)) && !vendored && !plan.manifests.is_empty() {
         console::warning(
             "the harness is outside this repository, where GitHub's runners cannot find it; \
              before you push, run `init --git URL`, or `init --path` with a submodule",
@@ -67,7 +67,7 @@ fn apply(plan: &Plan) -> Result<()> {
             write_atomically(path, before.as_bytes())?;
         }
     }
-    Err(error.context("the edit did not work, and was undone"))
+    Err(error)
 }
 
 fn describe(plan: &Plan) -> String {

@@ -55,7 +55,9 @@ impl Plan {
         source: &Source,
         repoint: bool,
     ) -> Result<()> {
-        let members = workspace.packages.iter().map(|package| package.manifest_path.clone());
+        // The harness itself is built on the real criterion.
+        let members = workspace.packages.iter().filter(|package| package.name != "paceline");
+        let members = members.map(|package| package.manifest_path.clone());
         let paths: BTreeSet<_> =
             members.chain([workspace.workspace_root.join("Cargo.toml")]).collect();
         let mut adopted = false;

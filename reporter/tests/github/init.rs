@@ -60,6 +60,17 @@ fn this_repository_uses_exactly_what_init_writes() {
 }
 
 #[test]
+fn a_harness_in_the_workspace_keeps_the_real_criterion() {
+    let folder = Folder::new();
+    folder.write("Cargo.toml", "[workspace]\nmembers = ['a', 'harness']");
+    package(&folder, "a", "a", "criterion = '0.5'");
+    let harness = package(&folder, "harness", "paceline", "criterion = '0.8'");
+    folder.run(&["init", "--path", "."]).exits(0);
+    assert!(folder.read("a/Cargo.toml").contains("path = \"../harness\""));
+    assert_eq!(folder.read("harness/Cargo.toml"), harness);
+}
+
+#[test]
 fn what_cannot_be_adopted_is_left_as_it_was() {
     let folder = Folder::new();
     folder.run(&["init"]).exits(2).says("no Cargo.toml");

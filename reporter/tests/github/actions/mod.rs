@@ -47,7 +47,7 @@ fn project() -> Folder {
     origin.write("src/lib.rs", "pub const COST: u64 = 100;");
     origin.write("paceline.toml", "[build]\nprofile = \"dev\"\n[layout]\nshuffle = false");
     // The same versions as the workspace, which are downloaded already.
-    origin.write("Cargo.lock", include_str!("../../../../Cargo.lock"));
+    std::fs::copy(repository_root().join("Cargo.lock"), origin.path().join("Cargo.lock")).unwrap();
     git(&["init", "--initial-branch", "main"]);
     origin.run(&["init", "--path", repository_root().to_str().unwrap()]).exits(0);
     finish(command("cargo", origin.path()).args(["update", "--workspace"])).exits(0);

@@ -1,7 +1,9 @@
 //! GitHub's OpenAPI description, which routes each request to the fake and judges both sides of it.
 
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, Mutex};
 
+use jsonschema::Validator;
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -70,8 +72,11 @@ impl Operation {
 }
 
 fn validate(schema: &Value, value: &Value) -> Result<(), String> {
-    let document = json!({ "allOf": [schema], "$defs": SPEC.definitions });
-    let validator = jsonschema::options().build(&document).map_err(|error| error.to_string())?;
+    static COMPILED: Mutex<BTreeMap<String, Validator>> = Mutex::new(BTreeMap::new());
+    let mut compiled = COMPILED.lock().unwrap();
+    let validator = compiled.entry(schema.to_string()).or_insert_with(|| {
+        jsonschema::validator_for(&json!({ "allOf": [schema], "$defs": SPEC.definitions })).unwrap()
+    });
     validator.validate(value).map_err(|error| format!("{}: {error}", error.instance_path()))
 }
 
