@@ -16,15 +16,31 @@ pub struct Entry<'a> {
     pub imported: bool,
 }
 
+/// With so few rows, a fold would hide more than it saves.
+pub const FEW_ROWS: usize = 5;
+
+/// Worst first.
+pub const VERDICTS: [Verdict; 7] = [
+    Verdict::Failed,
+    Verdict::Slower,
+    Verdict::Faster,
+    Verdict::Inconclusive,
+    Verdict::Added,
+    Verdict::Removed,
+    Verdict::Unchanged,
+];
+
 /// Every row, worst first.
-pub fn rank(comparison: &Comparison) -> Vec<Entry<'_>> {
+pub fn rank<'a>(comparison: &'a Comparison) -> Vec<Entry<'a>> {
     let rows = &comparison.benchmarks;
     let names = display_names(rows.iter().map(|row| &row.key));
-    let entry = |(row, name)| Entry {
+    let entry = |(row, name): (&'a Row, _)| Entry {
         row,
         name,
         fails: comparison.fails(row),
-        imported: comparison.method == Method::Unpaired && row.key.package.is_none(),
+        imported: comparison.method == Method::Unpaired
+            && row.key.package.is_none()
+            && (rows.len() <= FEW_ROWS || !row.parts.is_empty()),
     };
     let mut entries: Vec<_> = rows.iter().zip(names).map(entry).collect();
     entries.sort_by(|a, b| a.class().cmp(&b.class()).then(b.size().total_cmp(&a.size())));
@@ -81,17 +97,8 @@ impl<'a> Entry<'a> {
         self.fails || (self.row.gates && self.row.unchecked)
     }
 
-    fn class(&self) -> (bool, u8) {
-        let by_verdict = match self.row.verdict {
-            Verdict::Failed => 0,
-            Verdict::Slower => 1,
-            Verdict::Faster => 2,
-            Verdict::Inconclusive => 3,
-            Verdict::Added => 4,
-            Verdict::Removed => 5,
-            Verdict::Unchanged => 6,
-        };
-        (!self.blocks_merge(), by_verdict)
+    fn class(&self) -> (bool, Option<usize>) {
+        (!self.blocks_merge(), VERDICTS.iter().position(|verdict| *verdict == self.row.verdict))
     }
 
     fn size(&self) -> f64 {

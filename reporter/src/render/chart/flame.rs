@@ -40,7 +40,7 @@ impl<'a> Flame<'a> {
         let totals = [self.base.map_or(0.0, total), total(self.head)];
         // Widths come from the slower side, where the code that came or went can be seen.
         let by_base = totals[0] > totals[1];
-        let (frames, height) = self.frames(totals[usize::from(by_base)], by_base)?;
+        let (frames, height) = self.frames(totals[0].max(totals[1]), by_base)?;
         let subtitle = match (self.base, by_base) {
             (None, _) => "Width is CPU time. Callers are above what they call.".to_owned(),
             (Some(_), _) => format!(

@@ -45,7 +45,7 @@ pub(super) struct Limits {
 pub(super) const COMMENT: Limits =
     Limits { overview_rows: 20, benchmarks: 3, groups: 2, unchanged: false };
 pub(super) const PAGE: Limits =
-    Limits { overview_rows: 50, benchmarks: 30, groups: 12, unchanged: true };
+    Limits { overview_rows: 30, benchmarks: 30, groups: 12, unchanged: true };
 
 /// Where in a report a chart belongs.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -44,7 +44,7 @@ pub fn draw(shown: &[&Entry], of: usize) -> Result<String> {
         let label =
             |value| format!("{}{}", if value > 0.0 { "+" } else { "" }, numbers::percent(value));
         for (x, label) in axis.ticks(46, label) {
-            canvas.line(&[(x, BODY), (x, bottom + 4)], RULE, 1)?;
+            canvas.line(&[(x, BODY), (x, bottom + 4)], BAND, 1)?;
             canvas.text(&label, (x, bottom + 16), NOTE.centred(), 60)?;
         }
         canvas.line(&[(axis.at(0.0), BODY), (axis.at(0.0), bottom + 4)], MUTED, 1)?;

@@ -96,7 +96,7 @@ fn prose(text: &str, place: Place) -> String {
 
 fn word(word: &str, place: Place) -> String {
     static ACTIVE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?i)[[:punct:]&&[^-+,.;()\[\]%'"/=?!]]|www\.|[a-z]-[0-9]|[0-9a-f]{7}|.{43}"#)
+        pattern(r#"(?i)[[:punct:]&&[^-+,.;()\[\]%'"/=?!]]|www\.|[a-z]{2}-[0-9]|[0-9a-f]{7}|.{43}"#)
     });
     let unopened = word.trim_start_matches('(');
     let core = unopened.trim_end_matches([',', '.', ';', ':', ')']);

@@ -13,7 +13,7 @@ pub use run::run;
 
 use super::chart::{Limits, Plan, Subject};
 use super::document::{Block, Document, Line, Section, Tone, name, text, toned};
-use super::ranking::Entry;
+use super::ranking::{Entry, FEW_ROWS, VERDICTS, word};
 use super::text::counted;
 use crate::comparison::{Comparison, Method};
 
@@ -60,6 +60,7 @@ impl Scope<'_> {
     fn messages(&self, all: impl ExactSizeIterator<Item = Line>) -> Vec<Line> {
         let rest = all.len().saturating_sub(self.messages);
         all.take(self.messages)
+            .filter(|line| !line.plain().trim().is_empty())
             .chain((rest > 0).then(|| text(format!("and {rest} more"))))
             .collect()
     }
@@ -93,9 +94,6 @@ impl Scope<'_> {
     }
 }
 
-/// With so few rows, a fold would hide more than it saves.
-const FEW_ROWS: usize = 5;
-
 pub fn comparison(comparison: &Comparison, entries: &[Entry], scope: &Scope) -> Document {
     let shows_all = entries.len() <= FEW_ROWS || comparison.method == Method::SelfCheck;
     let leading = entries.iter().take_while(|entry| shows_all || entry.matters()).count();
@@ -119,10 +117,20 @@ pub fn comparison(comparison: &Comparison, entries: &[Entry], scope: &Scope) -> 
     blocks.extend(scope.appendix(&comparison.skipped, &comparison.notes));
     blocks.extend(testbed::of_both(&comparison.base.testbed, &comparison.head.testbed, scope));
     // Last, because it is the one part without a bound, and a comment is cut from its end.
-    let which = if leading.is_empty() { "benchmark" } else { "more benchmark" };
+
     let table = Vec::from_iter(rows::table(rest, scope));
-    blocks.extend(section(text(counted(rest.len(), which)), true, table));
+    blocks.extend(section(rest_heading(rest, leading.is_empty()), true, table));
     Document { title: headline(comparison), tone: headline::tone(comparison), blocks }
+}
+
+/// `9 more benchmarks: 1 inconclusive, 8 unchanged`, so that a fold hides no surprise.
+fn rest_heading(rest: &[Entry], is_all: bool) -> Line {
+    let count = |verdict| rest.iter().filter(|entry| entry.row.verdict == verdict).count();
+    let counts = VERDICTS.map(|verdict| (count(verdict), word(verdict)));
+    let present = counts.iter().filter(|(count, _)| *count > 0);
+    let kinds: Vec<_> = present.map(|(count, word)| format!("{count} {word}")).collect();
+    let all = counted(rest.len(), if is_all { "benchmark" } else { "more benchmark" });
+    text(format!("{all}: {}", kinds.join(", ")))
 }
 
 /// Says how many charts there can be, once there are that many.

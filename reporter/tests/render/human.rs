@@ -1,0 +1,165 @@
+//! What a report says. Every format writes the same document, so the terminal stands for all.
+
+use cargo_paceline::comparison::Verdict::*;
+use cargo_paceline::comparison::{Comparison, Method, Row};
+use cargo_paceline::render::{self, Format, headline};
+use paceline_probe::model::{Metric, Shard, SkippedTarget, Throughput};
+
+use crate::fixtures::{self, comparison, comparison_with, counter, explained, row};
+use crate::parsed::{assert_line, human, uncoloured};
+
+#[test]
+fn the_manuals_example_is_real_output() {
+    let mut sieve = row("sieve", Inconclusive, 0.016);
+    sieve.reason = Some("sensitive to code layout".to_owned());
+    let shown =
+        human(&comparison(vec![sieve, explained("json_parse"), row("sort", Unchanged, 0.002)]));
+    let manual = include_str!("../../../docs/reports.md").replace("\r\n", "\n");
+    assert!(manual.contains(&format!("```text\n{shown}```")), "{shown}");
+}
+
+#[test]
+fn the_headline_gives_the_reason_for_every_outcome() {
+    type Edit = fn(&mut Comparison);
+    let cases: [(&[_], Edit, &str); 10] = [
+        (&[Unchanged, Unchanged], |_| {}, "None of 2 benchmarks is slower than main (a1b2c3d)"),
+        (
+            &[Faster, Unchanged],
+            |_| {},
+            "1 of 2 benchmarks is faster than main (a1b2c3d), none slower",
+        ),
+        (
+            &[Inconclusive],
+            |_| {},
+            "1 benchmark is not confirmed slower than main (a1b2c3d); 1 inconclusive",
+        ),
+        (&[Unchanged, Failed], |_| {}, "; 1 failed"),
+        (&[Unchanged, Removed], |it| it.fail_on = vec![Removed], "; 1 removed"),
+        (
+            &[Slower],
+            |it| it.accepted_by = Some("slow-ok".into()),
+            ", accepted by the label slow-ok",
+        ),
+        (&[Slower], |it| it.benchmarks[0].gates = false, "slower than main (a1b2c3d), not gating"),
+        (&[Slower], |it| it.method = Method::Unpaired, "; unpaired"),
+        (&[], |it| it.shard = Some(Shard { index: 2, count: 3 }), "; shard 2 of 3"),
+        (&[Added], |_| {}, "No verdict: nothing was compared with main (a1b2c3d)"),
+    ];
+    for (verdicts, edit, ending) in cases {
+        let rows = verdicts.iter().map(|verdict| row("a", *verdict, 0.1)).collect();
+        let headline = headline(&comparison_with(rows, edit));
+        assert!(headline.ends_with(ending), "{headline}");
+    }
+}
+
+#[test]
+fn what_the_gate_did_not_check_is_never_out_of_sight() {
+    let unchecked = Row {
+        unchecked: true,
+        reason: Some("out of budget".into()),
+        ..row("b", Inconclusive, 0.0)
+    };
+    let shown = human(&comparison_with(vec![row("a", Unchanged, 0.0), unchecked], |it| {
+        let (package, target, reason) = ("app".into(), "old".into(), "it needs a feature".into());
+        it.skipped.push(SkippedTarget { package, target, reason });
+        it.warnings.push("the threshold was loosened".to_owned());
+        it.notes.push("no counters here".to_owned());
+        it.head.revision = it.base.revision.clone();
+    }));
+    assert_line(&shown, &["No verdict:", "1 not checked", "1 bench target skipped"]);
+    assert_line(&shown, &["error: the gate could not check b: out of budget"]);
+    assert_line(&shown, &["warning: the threshold was loosened"]);
+    assert_line(&shown, &["1 compared", "0 added", "0 removed", "0 failed"]);
+    for expected in ["app/old: it needs a feature", "no counters here", "compared with itself"] {
+        assert_line(&shown, &[expected]);
+    }
+}
+
+#[test]
+fn a_self_check_lists_each_resolution() {
+    let resolved = |index: u8| Row {
+        resolution: Some(0.005 * f64::from(index)),
+        ..row(&format!("bench{index}"), Unchanged, 0.0)
+    };
+    let shown = human(&comparison_with((1..=7).map(resolved).collect(), |it| {
+        it.method = Method::SelfCheck
+    }));
+    assert_line(&shown, &["Self-check: 0 of 7", "2% typically, 3.5% at worst"]);
+    assert_line(&shown, &["bench1", " 0.5% "]);
+    assert_line(&shown, &["bench7", " 3.5% "]);
+}
+
+#[test]
+fn a_zero_base_shows_a_difference_and_a_zero_time_spoils_no_other_row() {
+    let counted = |name: &str, verdict, base, head| {
+        let change = counter("allocations", base, head);
+        let row = Row::new(row(name, verdict, 0.0).key, verdict, "allocations", 0.0);
+        Row { change: change.change, metrics: vec![change], ..row }
+    };
+    let mut instant = Row { change: None, ..row("instant", Inconclusive, 0.0) };
+    instant.base.as_mut().unwrap().metrics.insert("time".into(), Metric::new(0.0, "s", "clock"));
+    let shown = human(&comparison(vec![
+        counted("stays", Unchanged, 0.0, 0.0),
+        counted("starts", Slower, 0.0, 3.0),
+        counted("stops", Faster, 3.0, 0.0),
+        instant,
+        row("healthy", Unchanged, 0.01),
+    ]));
+    assert_line(&shown, &["stays", "allocations", "0 → 0"]);
+    assert_line(&shown, &["starts", "0 → 3", " +3 "]);
+    assert_line(&shown, &["stops", "3 → 0", "-100%"]);
+    assert_line(&shown, &["instant", "0 s → 412 µs", "n/a"]);
+    assert_line(&shown, &["healthy", "+1.0%"]);
+}
+
+#[test]
+fn each_side_keeps_its_own_unit_and_throughput() {
+    let mut scaled = row("scaled", Slower, 0.04);
+    for (side, seconds) in [(&mut scaled.base, 980e-6), (&mut scaled.head, 1.02e-3)] {
+        let side = side.as_mut().unwrap();
+        side.metrics.insert("time".into(), Metric::new(seconds, "s", "clock"));
+        side.throughput = Some(Throughput { elements: Some(1000), ..Throughput::default() });
+    }
+    let mut unlike = Row { change: None, ..row("unlike", Inconclusive, 0.0) };
+    unlike
+        .head
+        .as_mut()
+        .unwrap()
+        .metrics
+        .insert("time".into(), Metric::new(900.0, "cycles", "custom"));
+    let shown = human(&comparison(vec![scaled, unlike]));
+    assert_line(&shown, &["scaled", "980 µs → 1.02 ms"]);
+    assert_line(&shown, &["throughput 1.02 Melem/s → 980 kelem/s"]);
+    assert_line(&shown, &["unlike", "412 µs → 900 cycles", "n/a"]);
+}
+
+#[test]
+fn one_name_in_two_packages_is_told_apart() {
+    let mut other = row("parse", Unchanged, 0.0);
+    other.key.package = Some("lib".to_owned());
+    let shown = human(&comparison(vec![row("parse", Slower, 0.1), other]));
+    assert_line(&shown, &["parse (app)", "slower"]);
+    assert_line(&shown, &["parse (lib)", "unchanged"]);
+}
+
+#[test]
+fn imported_reports_are_compared_function_by_function() {
+    let shown = human(&fixtures::imported());
+    assert_line(&shown, &["multiply", "8.50 s → 12.1 s", "+3.60 s", "+42.4%"]);
+    assert_line(&shown, &["transpose", "– → 900 ms", "head only"]);
+}
+
+#[test]
+fn a_run_shows_its_counters_parts_and_testbed_in_every_format() {
+    for format in [Format::Human, Format::Markdown, Format::Html] {
+        let shown =
+            uncoloured(&render::run(&fixtures::run(), format).unwrap()).replace('\u{a0}', " ");
+        assert_line(&shown, &["3 benchmarks; 1 failed"]);
+        assert_line(&shown, &["parse", "500 µs", "490 µs – 510 µs", "1.95 MiB/s"]);
+        assert_line(&shown, &["cycles", "≈1.50 M (60% counted)"]);
+        assert_line(&shown, &["parser::validate", "75%", "300 µs"]);
+        assert_line(&shown, &["worker-1", "400 µs"]);
+        assert_line(&shown, &["it panicked"]);
+        assert_line(&shown, &["CPU", "Example CPU"]);
+    }
+}
