@@ -2,6 +2,7 @@
 
 mod comment;
 mod diff;
+mod import;
 mod init;
 mod merge;
 mod output;
@@ -35,6 +36,8 @@ enum Command {
     Comment(comment::Args),
     /// Make the dependency edit and write the GitHub workflows
     Init(init::Args),
+    /// Turn the results of VTune, PAPI, perf stat or criterion into a run
+    Import(import::Args),
 }
 
 impl Command {
@@ -45,6 +48,7 @@ impl Command {
             Self::Merge(args) => merge::run(args),
             Self::Comment(args) => comment::run(args),
             Self::Init(args) => init::run(args),
+            Self::Import(args) => import::run(args),
         }
     }
 }

@@ -4,6 +4,6 @@ pub mod causes;
 mod change;
 pub mod details;
 pub mod gate;
-pub mod parts;
+mod parts;
 pub mod stats;
 pub mod unpaired;

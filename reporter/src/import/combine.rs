@@ -1,0 +1,165 @@
+//! Several files of one workload, as one benchmark.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use indexmap::IndexMap;
+use paceline_probe::model::{Benchmark, Metric, Part, PartKind, Stack, Testbed};
+
+use super::reading::{Kind, Reading};
+use crate::matching;
+
+/// Readings of one kind are averaged as repeats, and then the kinds complete each other.
+pub fn combine(readings: Vec<(PathBuf, Reading)>) -> Result<(Benchmark, Testbed)> {
+    let mut kinds: BTreeMap<Kind, Vec<_>> = BTreeMap::new();
+    for (path, reading) in readings {
+        kinds.entry(reading.kind).or_default().push((path, reading));
+    }
+    let (mut whole, mut testbed) = (Benchmark::default(), Testbed::default());
+    for repeats in kinds.into_values() {
+        check_alike(&repeats)?;
+        let mut benchmarks = Vec::new();
+        for (_, reading) in repeats {
+            complete_testbed(&mut testbed, reading.testbed);
+            benchmarks.push(reading.benchmark);
+        }
+        complete(&mut whole, average(benchmarks));
+    }
+    whole.notes = BTreeSet::from_iter(whole.notes).into_iter().collect();
+    Ok((whole, testbed))
+}
+
+fn check_alike(repeats: &[(PathBuf, Reading)]) -> Result<()> {
+    let mut first_seen: BTreeMap<&str, (&PathBuf, &Metric)> = BTreeMap::new();
+    let (first_path, first) = &repeats[0];
+    for (path, reading) in repeats {
+        let refusal = |other: &PathBuf, why: String| {
+            let (other, path) = (other.display(), path.display());
+            format!(
+                "{other} and {path} are not repeats of one measurement: {why}; import them separately"
+            )
+        };
+        let differences = first.testbed.likeness_for_times(&reading.testbed).differences;
+        ensure!(
+            differences.is_empty(),
+            refusal(first_path, format!("they differ in {}", differences.join(", ")))
+        );
+        ensure!(
+            first.benchmark.throughput == reading.benchmark.throughput,
+            refusal(first_path, "they declare different throughputs".to_owned())
+        );
+        for (name, metric) in &reading.benchmark.metrics {
+            let (other_path, other) = *first_seen.entry(name).or_insert((path, metric));
+            let how = |it: &Metric| format!("{} from {}", it.unit, it.source);
+            ensure!(
+                metric.is_comparable_with(other),
+                refusal(other_path, format!("{name} is {} against {}", how(other), how(metric)))
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Each metric's mean over the repeats that measured it.
+fn average(mut repeats: Vec<Benchmark>) -> Benchmark {
+    if repeats.len() == 1 {
+        return repeats.remove(0);
+    }
+    let count = repeats.len() as f64;
+    let mut mean = Benchmark::default();
+    let mut parts: IndexMap<(PartKind, String), Part> = IndexMap::new();
+    let mut stacks: BTreeMap<Vec<String>, f64> = BTreeMap::new();
+    let threads = Benchmark {
+        parts: repeats
+            .iter()
+            .map(|it| Vec::from_iter(it.parts_of(PartKind::Thread).cloned()))
+            .max_by_key(Vec::len)
+            .unwrap_or_default(),
+        ..Benchmark::default()
+    };
+    for mut repeat in repeats {
+        rename_threads(&mut repeat, &threads);
+        for (name, metric) in repeat.metrics {
+            let whole = mean.metrics.entry(name).or_insert_with(|| metric.clone());
+            whole.repeats.push(metric.value);
+            whole.coverage = lowest_coverage(whole, &metric);
+        }
+        repeat.parts.into_iter().for_each(|part| add_part(&mut parts, part));
+        for stack in repeat.stacks {
+            *stacks.entry(stack.frames).or_default() += stack.seconds / count;
+        }
+        mean.notes.extend(repeat.notes);
+        (mean.series, mean.throughput) = (repeat.series, repeat.throughput);
+    }
+    // A part that one profile does not list had no share in it, so the parts still add up.
+    for (name, metric) in parts.values_mut().flat_map(|part| &mut part.metrics) {
+        metric.value /= mean.metrics.get(name).map_or(count, |whole| whole.repeats.len() as f64);
+    }
+    for metric in mean.metrics.values_mut() {
+        metric.value = metric.repeats.iter().sum::<f64>() / metric.repeats.len() as f64;
+        if metric.repeats.len() == 1 {
+            metric.repeats.clear();
+        }
+    }
+    mean.parts = parts.into_values().collect();
+    mean.stacks = stacks.into_iter().map(|(frames, seconds)| Stack { frames, seconds }).collect();
+    mean
+}
+
+/// Each repeat has thread ids of its own, so its threads take the names of their matches.
+fn rename_threads(repeat: &mut Benchmark, model: &Benchmark) {
+    let matches = matching::matched(model, repeat, PartKind::Thread);
+    let new_name =
+        |it: &matching::Match| Some((it.head.first()?.name.clone(), it.base.first()?.name.clone()));
+    let names: BTreeMap<_, _> = matches.iter().filter_map(new_name).collect();
+    for thread in repeat.parts.iter_mut().filter(|part| part.kind == PartKind::Thread) {
+        if let Some(name) = names.get(&thread.name) {
+            thread.name.clone_from(name);
+        }
+    }
+}
+
+fn add_part(parts: &mut IndexMap<(PartKind, String), Part>, mut part: Part) {
+    let metrics = std::mem::take(&mut part.metrics);
+    let sums = &mut parts.entry((part.kind, part.name.clone())).or_insert(part).metrics;
+    for (name, metric) in metrics {
+        let sum = sums.entry(name).or_insert_with(|| Metric { value: 0.0, ..metric.clone() });
+        sum.value += metric.value;
+        sum.coverage = lowest_coverage(sum, &metric);
+    }
+}
+
+fn lowest_coverage(left: &Metric, right: &Metric) -> Option<f64> {
+    left.coverage.into_iter().chain(right.coverage).reduce(f64::min)
+}
+
+/// Takes the metrics and the kinds of part that the benchmark still lacks.
+fn complete(whole: &mut Benchmark, other: Benchmark) {
+    for (name, metric) in other.metrics {
+        let kept = whole.metrics.entry(name.clone()).or_insert_with(|| metric.clone());
+        if kept.source != metric.source {
+            whole
+                .notes
+                .push(format!("{name} is that of {}, not of {}", kept.source, metric.source));
+        }
+    }
+    let present: BTreeSet<_> = whole.parts.iter().map(|part| part.kind).collect();
+    whole.parts.extend(other.parts.into_iter().filter(|part| !present.contains(&part.kind)));
+    whole.stacks.extend(other.stacks);
+    whole.notes.extend(other.notes);
+    whole.series = whole.series.take().or(other.series);
+    whole.throughput = whole.throughput.or(other.throughput);
+}
+
+/// Takes the facts that the testbed still lacks.
+pub fn complete_testbed(testbed: &mut Testbed, mut other: Testbed) {
+    macro_rules! fill {
+        ($($fact:ident),*) => {$(testbed.$fact = testbed.$fact.take().or(other.$fact);)*};
+    }
+    fill!(cpu_model, cpu_frequency_hz, physical_cores, logical_cores, architecture, os, kernel);
+    fill!(hypervisor, started, elapsed_seconds);
+    other.caches.append(&mut testbed.caches);
+    other.collection.append(&mut testbed.collection);
+    (testbed.caches, testbed.collection) = (other.caches, other.collection);
+}

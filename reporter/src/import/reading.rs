@@ -1,0 +1,43 @@
+//! What one file says, before it is joined with the others.
+
+use paceline_probe::model::metric::unit;
+use paceline_probe::model::{Benchmark, Metric, Testbed};
+
+use super::number::to_nanosecond;
+use super::vtune::Launch;
+
+/// A kind of report. Files of one kind are repeats, and files of different kinds complete each
+/// other: where two have the same number, the earlier kind gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    VtuneThreads,
+    VtuneFunctions,
+    VtuneTopDown,
+    VtuneOther,
+    VtuneSummary,
+    PerfStat,
+    Papi,
+    Criterion,
+    VtuneContext,
+    VtuneLaunch,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reading {
+    pub kind: Kind,
+    /// Its name is empty unless the file gives one.
+    pub benchmark: Benchmark,
+    pub testbed: Testbed,
+    pub launch: Option<Launch>,
+}
+
+impl Reading {
+    pub fn new(kind: Kind, benchmark: Benchmark) -> Self {
+        Self { kind, benchmark, testbed: Testbed::default(), launch: None }
+    }
+}
+
+/// A metric that was added up from many rows.
+pub fn total(value: f64, unit: &str, source: &str) -> Metric {
+    Metric::new(if unit == unit::SECONDS { to_nanosecond(value) } else { value }, unit, source)
+}
