@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
-use paceline_probe::model::{Benchmark, Metric, Part, PartKind, Stack, Testbed};
+use paceline_probe::model::{Benchmark, Metric, Metrics, Part, PartKind, Stack, Testbed};
 
-use super::reading::{Kind, Reading};
+use super::reading::{Kind, Reading, lowest_coverage};
 use crate::matching;
 
 /// Readings of one kind are averaged as repeats, and then the kinds complete each other.
@@ -61,50 +61,59 @@ fn check_alike(repeats: &[(PathBuf, Reading)]) -> Result<()> {
     Ok(())
 }
 
-/// Each metric's mean over the repeats that measured it.
 fn average(mut repeats: Vec<Benchmark>) -> Benchmark {
     if repeats.len() == 1 {
         return repeats.remove(0);
     }
-    let count = repeats.len() as f64;
-    let mut mean = Benchmark::default();
-    let mut parts: IndexMap<(PartKind, String), Part> = IndexMap::new();
-    let mut stacks: BTreeMap<Vec<String>, f64> = BTreeMap::new();
-    let threads = Benchmark {
-        parts: repeats
-            .iter()
-            .map(|it| Vec::from_iter(it.parts_of(PartKind::Thread).cloned()))
-            .max_by_key(Vec::len)
-            .unwrap_or_default(),
+    let mut stacks: BTreeMap<&[String], f64> = BTreeMap::new();
+    for stack in repeats.iter().flat_map(|repeat| &repeat.stacks) {
+        *stacks.entry(&stack.frames).or_default() += stack.seconds / repeats.len() as f64;
+    }
+    let stack = |(frames, seconds): (&[String], f64)| Stack { frames: frames.to_vec(), seconds };
+    let mut mean = Benchmark {
+        series: repeats[0].series.clone(),
+        throughput: repeats[0].throughput,
+        metrics: average_metrics(&repeats),
+        stacks: stacks.into_iter().map(stack).collect(),
+        notes: repeats.iter().flat_map(|repeat| repeat.notes.clone()).collect(),
         ..Benchmark::default()
     };
-    for mut repeat in repeats {
-        rename_threads(&mut repeat, &threads);
-        for (name, metric) in repeat.metrics {
-            let whole = mean.metrics.entry(name).or_insert_with(|| metric.clone());
-            whole.repeats.push(metric.value);
-            whole.coverage = lowest_coverage(whole, &metric);
-        }
-        repeat.parts.into_iter().for_each(|part| add_part(&mut parts, part));
-        for stack in repeat.stacks {
-            *stacks.entry(stack.frames).or_default() += stack.seconds / count;
-        }
-        mean.notes.extend(repeat.notes);
-        (mean.series, mean.throughput) = (repeat.series, repeat.throughput);
-    }
-    // A part that one profile does not list had no share in it, so the parts still add up.
-    for (name, metric) in parts.values_mut().flat_map(|part| &mut part.metrics) {
-        metric.value /= mean.metrics.get(name).map_or(count, |whole| whole.repeats.len() as f64);
-    }
-    for metric in mean.metrics.values_mut() {
-        metric.value = metric.repeats.iter().sum::<f64>() / metric.repeats.len() as f64;
-        if metric.repeats.len() == 1 {
-            metric.repeats.clear();
-        }
-    }
-    mean.parts = parts.into_values().collect();
-    mean.stacks = stacks.into_iter().map(|(frames, seconds)| Stack { frames, seconds }).collect();
+    mean.parts = average_parts(repeats, &mean.metrics);
     mean
+}
+
+/// Each metric's mean over the repeats that measured it.
+fn average_metrics(repeats: &[Benchmark]) -> Metrics {
+    let mut means = Metrics::new();
+    for (name, metric) in repeats.iter().flat_map(|repeat| &repeat.metrics) {
+        let mean = means.entry(name.clone()).or_insert_with(|| metric.clone());
+        mean.repeats.push(metric.value);
+        mean.coverage = lowest_coverage(mean, metric);
+    }
+    for mean in means.values_mut() {
+        mean.value = mean.repeats.iter().sum::<f64>() / mean.repeats.len() as f64;
+        if mean.repeats.len() == 1 {
+            mean.repeats.clear();
+        }
+    }
+    means
+}
+
+/// A part that one profile does not list had no share in it, so the parts still add up.
+fn average_parts(repeats: Vec<Benchmark>, whole: &Metrics) -> Vec<Part> {
+    let count = repeats.len();
+    let most_threads = repeats.iter().max_by_key(|it| it.parts_of(PartKind::Thread).count());
+    let threads = most_threads.into_iter().flat_map(|it| it.parts_of(PartKind::Thread));
+    let model = Benchmark { parts: threads.cloned().collect(), ..Benchmark::default() };
+    let mut parts = IndexMap::new();
+    for mut repeat in repeats {
+        rename_threads(&mut repeat, &model);
+        repeat.parts.into_iter().for_each(|part| add_part(&mut parts, part));
+    }
+    for (name, metric) in parts.values_mut().flat_map(|part| &mut part.metrics) {
+        metric.value /= whole.get(name).map_or(count, |whole| whole.repeats.len().max(1)) as f64;
+    }
+    parts.into_values().collect()
 }
 
 /// Each repeat has thread ids of its own, so its threads take the names of their matches.
@@ -128,10 +137,6 @@ fn add_part(parts: &mut IndexMap<(PartKind, String), Part>, mut part: Part) {
         sum.value += metric.value;
         sum.coverage = lowest_coverage(sum, &metric);
     }
-}
-
-fn lowest_coverage(left: &Metric, right: &Metric) -> Option<f64> {
-    left.coverage.into_iter().chain(right.coverage).reduce(f64::min)
 }
 
 /// Takes the metrics and the kinds of part that the benchmark still lacks.

@@ -41,3 +41,7 @@ impl Reading {
 pub fn total(value: f64, unit: &str, source: &str) -> Metric {
     Metric::new(if unit == unit::SECONDS { to_nanosecond(value) } else { value }, unit, source)
 }
+
+pub fn lowest_coverage(left: &Metric, right: &Metric) -> Option<f64> {
+    left.coverage.into_iter().chain(right.coverage).reduce(f64::min)
+}

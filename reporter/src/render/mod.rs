@@ -4,6 +4,7 @@
 //! any document, and each does its own escaping.
 
 pub mod chart;
+mod csv;
 mod document;
 mod folded;
 mod html;
@@ -28,6 +29,7 @@ pub enum Format {
     Human,
     Json,
     Markdown,
+    Csv,
     Html,
     /// Sampled stacks, for flame graph tools
     Folded,
@@ -39,6 +41,7 @@ pub fn comparison(comparison: &Comparison, format: Format) -> Result<String> {
     Ok(match format {
         Format::Human => terminal::write(&document(&Scope::WHOLE)),
         Format::Json => store::to_json(comparison),
+        Format::Csv => csv::comparison(comparison)?,
         Format::Markdown => markdown::write(&document(&Scope::WHOLE)),
         Format::Html => page(&chart::plan(&entries, chart::PAGE), document)?,
         Format::Folded => folded::comparison(comparison),
@@ -51,6 +54,7 @@ pub fn run(run: &Run, format: Format) -> Result<String> {
     Ok(match format {
         Format::Human => terminal::write(&document(&Scope::WHOLE)),
         Format::Json => store::to_json(run),
+        Format::Csv => csv::run(run)?,
         Format::Markdown => markdown::write(&document(&Scope::WHOLE)),
         Format::Html => page(&chart::plan_run(run, &names, chart::PAGE), document)?,
         Format::Folded => folded::run(run)?,

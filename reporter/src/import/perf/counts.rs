@@ -9,7 +9,7 @@ use paceline_probe::model::{Benchmark, Metric, Metrics, Part, PartKind};
 use super::Counter;
 use super::event::{CPU_CLOCK, Event};
 use crate::import::number::units_in_a_second;
-use crate::import::reading::{Kind, Reading, total};
+use crate::import::reading::{Kind, Reading, lowest_coverage, total};
 
 type Place = Option<(PartKind, String)>;
 type Key = (Event, Place);
@@ -169,7 +169,7 @@ fn accumulate(metrics: &mut Metrics, name: &str, more: &Metric) -> Result<()> {
     // The same time passes on every CPU.
     let value =
         if name == name::TIME { metric.value.max(more.value) } else { metric.value + more.value };
-    let coverage = metric.coverage.into_iter().chain(more.coverage).reduce(f64::min);
+    let coverage = lowest_coverage(metric, more);
     *metric = Metric { coverage, ..total(value, &more.unit, &more.source) };
     Ok(())
 }
