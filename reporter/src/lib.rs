@@ -3,16 +3,24 @@
 //! The command line and the stored formats are stable. This library is not.
 #![doc(hidden)]
 
+pub mod build;
 pub mod cli;
 pub mod comparison;
 pub mod console;
+pub mod evidence;
+pub mod explain;
 pub mod files;
+pub mod git;
 pub mod import;
 pub mod init;
 pub mod judge;
 pub mod matching;
 pub mod merge;
+pub mod pair;
+pub mod pipeline;
+pub mod process;
 pub mod project;
 pub mod publish;
 pub mod render;
 pub mod settings;
+pub mod sides;

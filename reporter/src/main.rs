@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    cargo_paceline::cli::main()
+    cargo_paceline::build::wrapper::run_if_invoked().unwrap_or_else(cargo_paceline::cli::main)
 }

@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use cargo_metadata::{Metadata, MetadataCommand};
+use paceline_probe::store;
+
+use crate::comparison::Comparison;
 
 /// A cargo workspace, or a plain folder where there is none.
 pub struct Project {
@@ -38,6 +41,27 @@ impl Project {
             output: workspace.target_directory.join("paceline").into(),
             workspace: Some(workspace),
         })
+    }
+
+    /// The member whose folder the command runs in, unless that is the workspace's root.
+    pub fn current_member(&self) -> Option<String> {
+        let here = std::env::current_dir().ok()?;
+        let members = self.workspace.as_ref()?.workspace_packages();
+        let nearest =
+            here.ancestors().take_while(|folder| *folder != self.root).find_map(|folder| {
+                members.iter().find(|member| member.manifest_path == folder.join("Cargo.toml"))
+            });
+        nearest.map(|member| member.name.to_string())
+    }
+
+    /// Keeps a comparison for `comment`. Failing to do so is no reason to lose its verdict.
+    pub fn keep_latest(&self, comparison: &Comparison) {
+        if let Err(error) = store::write_atomically(
+            &self.latest_comparison(),
+            store::to_json(comparison).as_bytes(),
+        ) {
+            crate::console::warning(&format!("{error}; `comment` will not find this comparison"));
+        }
     }
 
     /// The latest comparison, which `comment` posts by default.

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use paceline_probe::store;
 
 use super::output::OutputArgs;
 use crate::comparison::Outcome;
@@ -35,10 +34,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     drop((base, head));
     // Outside a workspace, a `target` folder would be litter.
     if project.workspace.is_some() {
-        let json = store::to_json(&comparison);
-        if let Err(error) = store::write_atomically(&project.latest_comparison(), json.as_bytes()) {
-            crate::console::warning(&format!("{error}; `comment` will not find this comparison"));
-        }
+        project.keep_latest(&comparison);
     }
     args.output.print_comparison(&comparison)
 }

@@ -1,11 +1,15 @@
 //! The command line. Each command has a module with its `Args` and its `run`.
 
 mod comment;
+mod compare;
 mod diff;
 mod import;
 mod init;
 mod merge;
 mod output;
+mod save;
+mod selection;
+mod self_check;
 mod show;
 
 use std::process::ExitCode;
@@ -26,6 +30,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Measure the head against a base, and gate on the result
+    Compare(compare::Args),
+    /// Measure, and write baselines/NAME.json
+    Save(save::Args),
+    /// Compare the head with itself, to see the smallest change that this machine resolves
+    SelfCheck(self_check::Args),
     /// Judge two stored runs
     Diff(diff::Args),
     /// Print a stored run or comparison
@@ -43,6 +53,9 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Outcome> {
         match self {
+            Self::Compare(args) => compare::run(args),
+            Self::Save(args) => save::run(args),
+            Self::SelfCheck(args) => self_check::run(args),
             Self::Diff(args) => diff::run(args),
             Self::Show(args) => show::run(args),
             Self::Merge(args) => merge::run(args),

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use paceline_probe::model::Testbed;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use wildmatch::WildMatch;
 
 /// `[build]`: cargo's selection flags, and what a fresh copy of the repository needs.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -26,6 +28,26 @@ pub struct BuildSettings {
     pub setup: Vec<String>,
 }
 
+impl BuildSettings {
+    pub fn selects_package(&self, package: &str) -> bool {
+        (self.packages.is_empty() || matches_any(&self.packages, package))
+            && !matches_any(&self.exclude, package)
+    }
+
+    pub fn selects_target(&self, package: &str, bench: &str) -> bool {
+        self.selects_package(package)
+            && (self.benches.is_empty() || matches_any(&self.benches, bench))
+    }
+
+    pub fn selects_everything(&self) -> bool {
+        self.packages.is_empty() && self.exclude.is_empty() && self.benches.is_empty()
+    }
+}
+
+fn matches_any(patterns: &[String], name: &str) -> bool {
+    patterns.iter().any(|pattern| WildMatch::new(pattern).matches(name))
+}
+
 /// `[layout]`: the measures against changes that come only from where code lands in the binary.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -41,5 +63,34 @@ pub struct LayoutSettings {
 impl Default for LayoutSettings {
     fn default() -> Self {
         Self { align_functions: true, one_codegen_unit: true, shuffle: true }
+    }
+}
+
+impl LayoutSettings {
+    const BUILDS: [(bool, bool, &str); 4] = [
+        (true, true, "aligned functions, one codegen unit"),
+        (true, false, "aligned functions"),
+        (false, true, "one codegen unit"),
+        (false, false, Testbed::PLAIN_BUILD),
+    ];
+
+    /// The measures that change the compiled code, as a testbed records them.
+    pub fn describe(&self) -> &'static str {
+        let this = (self.align_functions, self.one_codegen_unit);
+        Self::BUILDS
+            .iter()
+            .find(|(aligned, one_unit, _)| (*aligned, *one_unit) == this)
+            .expect("all four are listed")
+            .2
+    }
+
+    /// Takes the measures that a stored run was built with, since counts depend on them.
+    pub fn imitate(&mut self, stored: &Testbed) {
+        let recorded = stored.collection.get(Testbed::BUILD);
+        if let Some((aligned, one_unit, _)) =
+            Self::BUILDS.iter().find(|build| recorded.is_some_and(|recorded| recorded == build.2))
+        {
+            (self.align_functions, self.one_codegen_unit) = (*aligned, *one_unit);
+        }
     }
 }

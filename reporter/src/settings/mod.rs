@@ -4,6 +4,7 @@ mod build;
 pub mod comment;
 pub mod counters;
 pub mod hotspots;
+mod loosening;
 mod policy;
 pub mod values;
 

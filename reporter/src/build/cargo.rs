@@ -1,0 +1,319 @@
+//! Running cargo for one side.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+use cargo_config2::{Config, Flags};
+use cargo_metadata::diagnostic::DiagnosticLevel;
+use cargo_metadata::{Artifact, BuildScript, Message, Metadata, MetadataCommand, Package};
+use paceline_probe::model::Testbed;
+use paceline_probe::{protocol, testbed};
+
+use super::targets::{NOT_PACELINE, Selection};
+use super::{Build, Executable, TargetKey, wrapper};
+use crate::settings::Settings;
+use crate::{console, process};
+
+/// Starts every function on a cache line, so that an edit elsewhere cannot move its loops within one.
+const ALIGN_FUNCTIONS: &str = "-Cllvm-args=-align-all-functions=6";
+
+/// What cargo says that it built, or found fresh.
+#[derive(Clone, Default)]
+pub struct Artifacts {
+    pub compiled: Vec<Artifact>,
+    pub scripts: Vec<BuildScript>,
+    /// The first error of each target that had one, by the target's name.
+    errors: Vec<(String, String)>,
+}
+
+pub struct Cargo<'a> {
+    root: &'a Path,
+    target_folder: PathBuf,
+    settings: &'a Settings,
+    /// Let rustup choose by this side's toolchain file, rather than inherit the head's choice.
+    own_toolchain: bool,
+    config: Config,
+    flags: Flags,
+}
+
+impl<'a> Cargo<'a> {
+    pub fn new(
+        root: &'a Path,
+        target_folder: PathBuf,
+        settings: &'a Settings,
+        own_toolchain: bool,
+    ) -> Result<Self> {
+        let configured = || {
+            let config = Config::load_with_cwd(root)?;
+            let triple = match config.build_target_for_cli::<_, &str>([])?.pop() {
+                Some(triple) => triple,
+                None => config.host_triple()?.to_owned(),
+            };
+            let flags = config.rustflags(&*triple)?.unwrap_or_default();
+            anyhow::Ok((config, flags))
+        };
+        let (config, mut flags) = configured()
+            .with_context(|| format!("cannot read cargo's configuration for {}", root.display()))?;
+        if settings.layout.align_functions {
+            flags.push(ALIGN_FUNCTIONS);
+        }
+        Ok(Self { root, target_folder, settings, own_toolchain, config, flags })
+    }
+
+    pub fn target_folder(&self) -> &Path {
+        &self.target_folder
+    }
+
+    fn tool(&self, name: &str) -> Command {
+        let inherited = std::env::var_os(name.to_uppercase()).filter(|_| !self.own_toolchain);
+        let mut command = process::command(inherited.unwrap_or_else(|| name.into()));
+        if self.own_toolchain {
+            command.env_remove("RUSTUP_TOOLCHAIN").env_remove("CARGO");
+        }
+        command.current_dir(self.root);
+        command
+    }
+
+    pub fn workspace(&self) -> Result<Metadata> {
+        Ok(MetadataCommand::parse(process::capture(self.tool("cargo").args([
+            "metadata",
+            "--no-deps",
+            "--format-version=1",
+        ]))?)?)
+    }
+
+    pub fn build(&self, workspace: &Metadata, mut selection: Selection) -> Result<Build> {
+        let artifacts = loop {
+            if selection.targets.is_empty() {
+                break Artifacts::default();
+            }
+            let (artifacts, refusal) = self.compile(&selection)?;
+            let Some(refusal) = refusal else { break artifacts };
+            // Only cargo knows which features end up enabled, and it says so before it compiles anything.
+            let Some((key, features)) = missing_features(&refusal, &selection.targets) else {
+                bail!("cargo cannot build {}: {refusal}", self.root.display())
+            };
+            selection.targets.retain(|target| *target != key);
+            selection.skipped.push(
+                key.skipped(format!("it needs the features {features}; add them with --features")),
+            );
+        };
+
+        let mut build =
+            Build { skipped: selection.skipped, testbed: self.testbed()?, ..Build::default() };
+        let libraries = process::capture(self.tool("rustc").args(["--print", "target-libdir"]))?;
+        for key in selection.targets {
+            let package = workspace
+                .workspace_packages()
+                .into_iter()
+                .find(|package| *package.name == key.package)
+                .context("a selected package has gone")?;
+            let is_target = |artifact: &&Artifact| {
+                artifact.package_id == package.id
+                    && artifact.target.is_bench()
+                    && artifact.target.name == key.name
+            };
+            let Some(path) = artifacts
+                .compiled
+                .iter()
+                .find(is_target)
+                .and_then(|artifact| artifact.executable.clone())
+            else {
+                let error = artifacts
+                    .errors
+                    .iter()
+                    .find(|(target, _)| *target == key.name)
+                    .or(artifacts.errors.first());
+                build.broken.push((
+                    key,
+                    error.map_or("see cargo's output".to_owned(), |(_, error)| error.clone()),
+                ));
+                continue;
+            };
+            // Another harness would take `--bench` as an order to run everything, so look before running.
+            if memchr::memmem::find(&std::fs::read(&path)?, protocol::ADDRESS_VARIABLE.as_bytes())
+                .is_none()
+            {
+                build.skipped.push(key.skipped(NOT_PACELINE));
+                continue;
+            }
+            build.executables.push(Executable {
+                environment: self.environment(
+                    package,
+                    &artifacts,
+                    path.as_std_path(),
+                    libraries.trim().as_ref(),
+                )?,
+                folder: package.manifest_path.parent().context("a manifest has no folder")?.into(),
+                workspace_root: self.root.to_owned(),
+                path: path.into(),
+                key,
+            });
+        }
+        build.skipped.sort();
+        Ok(Build { artifacts, ..build })
+    }
+
+    /// Returns cargo's message too, if it failed for another reason than a compiler's error.
+    fn compile(&self, selection: &Selection) -> Result<(Artifacts, Option<String>)> {
+        let mut cargo = process::Group::spawn(&mut self.build_command(selection)?)
+            .context("cannot run cargo; is it installed?")?;
+        let stderr = cargo.child.stderr.take().expect("stderr is piped");
+        let relay = std::thread::spawn(move || relay_progress(BufReader::new(stderr)));
+        let mut artifacts = Artifacts::default();
+        for message in Message::parse_stream(BufReader::new(
+            cargo.child.stdout.take().expect("stdout is piped"),
+        )) {
+            match message? {
+                Message::CompilerArtifact(artifact) => artifacts.compiled.push(artifact),
+                Message::BuildScriptExecuted(script) => artifacts.scripts.push(script),
+                Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => {
+                    console::relay(
+                        said.message.rendered.as_deref().unwrap_or(&said.message.message),
+                    );
+                    artifacts.errors.push((said.target.name, said.message.message));
+                }
+                _ => {}
+            }
+        }
+        let status = cargo.child.wait()?;
+        drop(cargo);
+        let complaint = relay.join().unwrap_or_default();
+        process::check_interrupt()?;
+        let refused = !status.success() && artifacts.errors.is_empty();
+        Ok((artifacts, refused.then_some(complaint)))
+    }
+
+    fn profile(&self) -> &str {
+        self.settings.build.profile.as_deref().unwrap_or("bench")
+    }
+
+    fn build_command(&self, selection: &Selection) -> Result<Command> {
+        let mut cargo = self.tool("cargo");
+        cargo.args([
+            "build",
+            "--keep-going",
+            "--message-format=json",
+            "--color=never",
+            "--profile",
+            self.profile(),
+        ]);
+        // A build folder that both sides shared would let one side's output pass for the other's.
+        cargo
+            .arg("--target-dir")
+            .arg(&self.target_folder)
+            .env("CARGO_BUILD_BUILD_DIR", &self.target_folder);
+        cargo.args(selection.packages.iter().map(|package| format!("--package={package}")));
+        cargo.args(selection.targets.iter().map(|target| format!("--bench={}", target.name)));
+        cargo.args(selection.features.iter().map(|feature| format!("--features={feature}")));
+        cargo.args(self.settings.build.all_features.then_some("--all-features"));
+        cargo.args(self.settings.build.no_default_features.then_some("--no-default-features"));
+
+        let mut profile = vec!["debug=1", "strip=false"];
+        profile.extend(cfg!(target_os = "linux").then_some("split-debuginfo='off'"));
+        if self.settings.layout.one_codegen_unit {
+            profile.extend(["codegen-units=1", "incremental=false"]);
+        }
+        cargo.args(
+            profile.iter().map(|setting| format!("--config=profile.{}.{setting}", self.profile())),
+        );
+        cargo
+            .env("CARGO_ENCODED_RUSTFLAGS", self.flags.encode()?)
+            .env("CARGO_TERM_PROGRESS_WHEN", "never");
+        wrapper::install(&mut cargo, self.config.build.rustc_wrapper.as_deref())?;
+        cargo.stdout(Stdio::piped()).stderr(Stdio::piped());
+        Ok(cargo)
+    }
+
+    fn testbed(&self) -> Result<Testbed> {
+        let toolchain = process::capture(self.tool("rustc").arg("--version"))?.trim().to_owned();
+        let mut testbed = Testbed {
+            toolchain: Some(toolchain),
+            profile: Some(self.profile().to_owned()),
+            ..testbed::detect()
+        };
+        testbed.set_flags(self.flags.flags.iter().map(String::as_str));
+        testbed
+            .collection
+            .insert(Testbed::BUILD.to_owned(), self.settings.layout.describe().to_owned());
+        Ok(testbed)
+    }
+
+    /// The variables that `cargo bench` sets for a benchmark.
+    fn environment(
+        &self,
+        package: &Package,
+        artifacts: &Artifacts,
+        executable: &Path,
+        libraries: &Path,
+    ) -> Result<Vec<(OsString, OsString)>> {
+        let mut variables = BTreeMap::<String, OsString>::new();
+        let configured = self
+            .config
+            .env
+            .iter()
+            .filter(|(name, setting)| setting.force || std::env::var_os(name).is_none());
+        variables.extend(configured.map(|(name, setting)| (name.clone(), setting.value.clone())));
+        for script in artifacts.scripts.iter().filter(|script| script.package_id == package.id) {
+            variables.extend(script.env.iter().map(|(name, value)| (name.clone(), value.into())));
+            variables.insert("OUT_DIR".to_owned(), script.out_dir.clone().into());
+        }
+        let manifest = &package.manifest_path;
+        for (name, value) in [
+            ("CARGO_MANIFEST_PATH", manifest.to_string()),
+            ("CARGO_MANIFEST_DIR", manifest.parent().unwrap_or(manifest).to_string()),
+            ("CARGO_PKG_NAME", package.name.to_string()),
+            ("CARGO_PKG_VERSION", package.version.to_string()),
+        ] {
+            variables.insert(name.to_owned(), value.into());
+        }
+
+        let search = match std::env::consts::OS {
+            "windows" => "PATH",
+            "macos" => "DYLD_FALLBACK_LIBRARY_PATH",
+            _ => "LD_LIBRARY_PATH",
+        };
+        let linked = artifacts.scripts.iter().flat_map(|script| &script.linked_paths);
+        let built = linked.map(|path| {
+            PathBuf::from(path.as_str().split_once('=').map_or(path.as_str(), |(_kind, path)| path))
+        });
+        let inherited = variables.get(search).cloned().or_else(|| std::env::var_os(search));
+        let folders = built
+            .filter(|folder| folder.starts_with(&self.target_folder))
+            .chain(executable.ancestors().skip(1).take(2).chain([libraries]).map(Path::to_owned))
+            .chain(inherited.iter().flat_map(std::env::split_paths));
+        variables.insert(search.to_owned(), std::env::join_paths(folders)?);
+        Ok(variables.into_iter().map(|(name, value)| (name.into(), value)).collect())
+    }
+}
+
+/// Shows what cargo is doing, and returns what it said from its first error on.
+fn relay_progress(stderr: impl BufRead) -> String {
+    let mut complaint = String::new();
+    let progress = console::Progress::spinner();
+    for line in stderr.split(b'\n').map_while(Result::ok) {
+        let line = String::from_utf8_lossy(&line);
+        if !complaint.is_empty() || line.starts_with("error") {
+            complaint += &format!("{line}\n");
+        } else if progress.is_visible() {
+            progress.show(line.trim());
+        } else {
+            console::relay(&line);
+        }
+    }
+    complaint.trim().trim_start_matches("error: ").to_owned()
+}
+
+fn missing_features(complaint: &str, targets: &[TargetKey]) -> Option<(TargetKey, String)> {
+    targets.iter().find_map(|key| {
+        let (_, rest) = complaint.split_once(&format!(
+            "target `{}` in package `{}` requires the features: ",
+            key.name, key.package
+        ))?;
+        Some((key.clone(), rest.lines().next()?.to_owned()))
+    })
+}

@@ -1,0 +1,213 @@
+//! The base's copy of the repository.
+//!
+//! It is in the user's cache folder, not under `target/`, where cargo would go up and find the
+//! head's workspace, configuration and toolchain file.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::harness::{Harness, Source};
+use super::manifest::Relocation;
+use crate::files::read_text;
+use crate::git::Repository;
+use crate::project::Project;
+use crate::settings::BuildSettings;
+
+const CACHE_VARIABLE: &str = "PACELINE_CACHE_DIR";
+/// In each copy's folder, this file names the project's output folder.
+const OWNER_FILE: &str = "owner";
+
+pub struct Scratch<'a> {
+    repository: &'a Repository,
+    project: &'a Project,
+    folder: PathBuf,
+    /// The copy of the repository's root.
+    root: PathBuf,
+    /// The copy of the workspace's root.
+    pub workspace: PathBuf,
+}
+
+impl<'a> Scratch<'a> {
+    pub fn new(repository: &'a Repository, project: &'a Project) -> Result<Self> {
+        let cache = std::env::var_os(CACHE_VARIABLE)
+            .map(PathBuf::from)
+            .or_else(|| Some(dirs::cache_dir()?.join("paceline")));
+        let cache = std::path::absolute(cache.with_context(|| {
+            format!("there is no cache folder for the base's copy; set {CACHE_VARIABLE}")
+        })?)?;
+        if cache.starts_with(&repository.root) {
+            bail!(
+                "the cache folder {} is inside the repository, where the base would see the head's files; set {CACHE_VARIABLE} to a folder outside it",
+                cache.display()
+            );
+        }
+        let copies = cache.join("bases");
+        remove_orphans(&copies);
+        let folder = copies.join(digest(&(&project.root, &project.output)));
+        let create = || {
+            fs::create_dir_all(&folder)?;
+            fs::write(folder.join(OWNER_FILE), project.output.to_string_lossy().as_bytes())?;
+            inherit_configuration(&repository.root, &folder)
+        };
+        let parent = create().with_context(|| {
+            format!(
+                "cannot write to {}; set {CACHE_VARIABLE} to a folder that can be written",
+                folder.display()
+            )
+        })?;
+        let root = parent.join("tree");
+        let workspace =
+            root.join(project.root.strip_prefix(&repository.root)?).components().collect();
+        Ok(Self { repository, project, folder, root, workspace })
+    }
+
+    /// Makes the copy hold `commit`, ready to build. Returns warnings.
+    pub fn check_out(
+        &self,
+        commit: &str,
+        harness: &Harness,
+        settings: &BuildSettings,
+        set_up: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<Vec<String>> {
+        let head_lock =
+            [self.project.root.join("Cargo.lock"), super::lockfile::kept_copy(self.project)]
+                .iter()
+                .find_map(|path| fs::read(path).ok());
+        let stamp_file = self.folder.join("stamp");
+        // Rewriting the same files would make cargo run the base's build scripts again.
+        let stamp = digest(&(
+            commit,
+            format!("{harness:?}"),
+            &head_lock,
+            &settings.shared,
+            &settings.setup,
+            &self.root,
+        ));
+        if fs::read_to_string(&stamp_file).is_ok_and(|stored| stored == stamp)
+            && self.workspace.is_dir()
+        {
+            return Ok(Vec::new());
+        }
+        _ = fs::remove_file(&stamp_file);
+
+        let missing = self.repository.export(commit, &self.root)?;
+        if !self.workspace.join("Cargo.toml").is_file() {
+            bail!(
+                "the base, {}, does not have this cargo workspace; name a later one with --base",
+                &commit[..7]
+            );
+        }
+        self.relocate_manifests(commit, harness)?;
+        let lock = self.workspace.join("Cargo.lock");
+        // Resolving afresh could give the base other versions than the head's.
+        if let Some(head_lock) = head_lock.filter(|_| !lock.exists()) {
+            fs::write(lock, head_lock)?;
+        }
+        settings.shared.iter().try_for_each(|path| self.share(path))?;
+        set_up(&self.workspace)?;
+        if missing.is_empty() {
+            fs::write(stamp_file, stamp)?;
+        }
+        Ok(missing.iter().map(|path| format!("the base was built without the submodule {path}; run `git submodule update --init --recursive`")).collect())
+    }
+
+    fn relocate_manifests(&self, commit: &str, harness: &Harness) -> Result<()> {
+        let relocation = Relocation { checkout: &self.repository.root, copy: &self.root, harness };
+        for manifest in self.repository.files_named(commit, "Cargo.toml")? {
+            let folder = Path::new(&manifest).parent().unwrap_or(Path::new(""));
+            let path = self.root.join(&manifest);
+            // The harness itself must keep real criterion, and a link could lead out of the copy.
+            if harness.source == Source::Folder(self.repository.root.join(folder))
+                || path.is_symlink()
+            {
+                continue;
+            }
+            // A manifest that is not TOML is a template or a test's fixture. Cargo will say so if it matters.
+            if let Ok((text, Ok(edited))) =
+                read_text(&path).map(|text| (text.clone(), relocation.apply(&text, folder)))
+                && edited != text
+            {
+                fs::write(path, edited)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn share(&self, path: &Path) -> Result<()> {
+        let (original, link) = (self.project.root.join(path), self.workspace.join(path));
+        let problem = if !path
+            .components()
+            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        {
+            "is not a path down from the workspace root; write it without `..` or a leading slash"
+        } else if !original.exists() {
+            "does not exist; create it, or take it out"
+        } else if link.exists() {
+            "is tracked in the base; name only the untracked files or folders inside it"
+        } else {
+            let link: PathBuf = link.components().collect();
+            fs::create_dir_all(link.parent().unwrap_or(&self.workspace))?;
+            return symlink(&original, &link)
+                .with_context(|| format!("cannot link {} into the base", path.display()));
+        };
+        bail!("`{}`, under `shared` in paceline.toml, {problem}", path.display())
+    }
+}
+
+/// Puts the configuration from the folders above the repository above its copy too. Returns the innermost folder.
+fn inherit_configuration(repository: &Path, folder: &Path) -> io::Result<PathBuf> {
+    let mut level = folder.to_owned();
+    // What is above the cache folder too is found there, and must not apply twice.
+    let above: Vec<_> =
+        repository.ancestors().skip(1).filter(|ancestor| !folder.starts_with(ancestor)).collect();
+    for ancestor in above.into_iter().rev() {
+        let is_cargo_home = |path: &Path| {
+            std::env::var_os("CARGO_HOME")
+                .map(PathBuf::from)
+                .or_else(|| Some(dirs::home_dir()?.join(".cargo")))
+                .as_deref()
+                == Some(path)
+        };
+        let inherited: Vec<_> = [".cargo", "rust-toolchain", "rust-toolchain.toml"]
+            .into_iter()
+            .filter(|name| ancestor.join(name).exists() && !is_cargo_home(&ancestor.join(name)))
+            .collect();
+        if !inherited.is_empty() {
+            level.push(digest(&(ancestor, &inherited)));
+            fs::create_dir_all(&level)?;
+            for name in inherited.into_iter().filter(|name| !level.join(name).is_symlink()) {
+                symlink(&ancestor.join(name), &level.join(name))?;
+            }
+        }
+    }
+    Ok(level)
+}
+
+/// A copy lasts as long as its project's builds, so `cargo clean` frees it too.
+fn remove_orphans(copies: &Path) {
+    for copy in fs::read_dir(copies).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let owner = fs::read_to_string(copy.join(OWNER_FILE)).unwrap_or_default();
+        if !owner.is_empty() && Path::new(&owner).try_exists().is_ok_and(|exists| !exists) {
+            _ = fs::remove_dir_all(copy);
+        }
+    }
+}
+
+fn digest(value: &impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+#[cfg(unix)]
+use std::os::unix::fs::symlink;
+
+#[cfg(windows)]
+fn symlink(original: &Path, link: &Path) -> io::Result<()> {
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    if original.is_dir() { symlink_dir(original, link) } else { symlink_file(original, link) }
+}

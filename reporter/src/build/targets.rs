@@ -1,0 +1,167 @@
+//! Which bench targets to build, and why the others are skipped.
+
+use anyhow::{Context, Result, bail};
+use cargo_metadata::{Metadata, Package};
+use paceline_probe::model::SkippedTarget;
+use serde::Deserialize;
+use wildmatch::WildMatch;
+
+use super::harness::HARNESS;
+use super::{Build, TargetKey};
+use crate::settings::BuildSettings;
+
+pub const NOT_PACELINE: &str = "it does not use Paceline's harness";
+
+pub struct Selection {
+    /// All of them are named to cargo, as it unifies features over the packages that it is given.
+    pub packages: Vec<String>,
+    pub targets: Vec<TargetKey>,
+    pub features: Vec<String>,
+    pub skipped: Vec<SkippedTarget>,
+}
+
+impl Selection {
+    pub fn of_head(workspace: &Metadata, settings: &BuildSettings) -> Result<Self> {
+        let members = workspace.workspace_packages();
+        let package_names: Vec<_> = members.iter().map(|package| package.name.as_str()).collect();
+        require_matches("package", &settings.packages, &package_names)?;
+        let packages: Vec<_> =
+            members.into_iter().filter(|package| settings.selects_package(&package.name)).collect();
+        let benches =
+            packages.iter().flat_map(|package| &package.targets).filter(|target| target.is_bench());
+        require_matches(
+            "bench target",
+            &settings.benches,
+            &benches.map(|target| target.name.as_str()).collect::<Vec<_>>(),
+        )?;
+        Self::from_packages(workspace, &packages, settings)
+    }
+
+    /// The same selection, less what the base does not have and what the head skipped.
+    pub fn of_base(
+        workspace: &Metadata,
+        head_workspace: &Metadata,
+        head: &Build,
+        settings: &BuildSettings,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        let members = workspace.workspace_packages();
+        let packages: Vec<_> = members
+            .iter()
+            .copied()
+            .filter(|package| settings.selects_package(&package.name))
+            .collect();
+        let mut selection = Self::from_packages(workspace, &packages, settings)?;
+        selection.targets.retain(|key| !head.skipped.iter().any(|skipped| key.is(skipped)));
+        selection.features.retain(|feature| {
+            let new = declares(&head_workspace.workspace_packages(), feature)
+                && !declares(&packages, feature);
+            if new {
+                warnings
+                    .push(format!("the base has no feature `{feature}`, and was built without it"));
+            }
+            !new
+        });
+        Ok(selection)
+    }
+
+    fn from_packages(
+        workspace: &Metadata,
+        packages: &[&Package],
+        settings: &BuildSettings,
+    ) -> Result<Self> {
+        let (mut targets, mut skipped) = (Vec::new(), Vec::new());
+        for package in packages {
+            let declared = declared_benches(package)?;
+            for target in package.targets.iter().filter(|target| target.is_bench()) {
+                let declaration = declared.iter().find(|declared| declared.name == target.name);
+                let selected = match &settings.benches[..] {
+                    [] => declaration.is_none_or(|declared| declared.bench != Some(false)),
+                    _ => settings.selects_target(&package.name, &target.name),
+                };
+                let key =
+                    TargetKey { package: package.name.to_string(), name: target.name.clone() };
+                let has_own_main =
+                    declaration.is_some_and(|declared| declared.harness == Some(false));
+                match (selected, has_own_main && reaches_harness(workspace, package)) {
+                    (true, true) => targets.push(key),
+                    (true, false) => skipped.push(key.skipped(NOT_PACELINE)),
+                    (false, _) => {}
+                }
+            }
+        }
+        let features = settings
+            .features
+            .iter()
+            .flat_map(|list| list.split([',', ' ']))
+            .filter(|feature| !feature.is_empty());
+        Ok(Self {
+            packages: packages.iter().map(|package| package.id.to_string()).collect(),
+            targets,
+            features: features.map(str::to_owned).collect(),
+            skipped,
+        })
+    }
+}
+
+fn require_matches(kind: &str, patterns: &[String], names: &[&str]) -> Result<()> {
+    match patterns
+        .iter()
+        .find(|pattern| !names.iter().any(|name| WildMatch::new(pattern).matches(name)))
+    {
+        Some(pattern) => {
+            bail!("there is no {kind} named `{pattern}`; choose from: {}", names.join(", "))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Whether `feature`, or `package/feature`, belongs to one of the packages.
+fn declares(packages: &[&Package], feature: &str) -> bool {
+    let (owner, feature) =
+        feature.split_once('/').map_or((None, feature), |(owner, feature)| (Some(owner), feature));
+    packages.iter().any(|package| {
+        owner.is_none_or(|owner| *package.name == owner) && package.features.contains_key(feature)
+    })
+}
+
+/// Directly, or through a workspace member that re-exports it.
+fn reaches_harness(workspace: &Metadata, package: &Package) -> bool {
+    let direct = |package: &Package| {
+        package.dependencies.iter().any(|dependency| dependency.name == HARNESS)
+    };
+    let depended_on = |member: &Package| {
+        package.dependencies.iter().any(|dependency| dependency.name == *member.name)
+    };
+    let exports = |member: &Package| {
+        member
+            .dependencies
+            .iter()
+            .any(|it| it.name == HARNESS && it.kind == cargo_metadata::DependencyKind::Normal)
+    };
+    direct(package)
+        || workspace
+            .workspace_packages()
+            .into_iter()
+            .any(|member| depended_on(member) && exports(member))
+}
+
+/// A `[[bench]]` table. `cargo metadata` leaves these two keys out.
+#[derive(Deserialize)]
+struct DeclaredBench {
+    name: String,
+    harness: Option<bool>,
+    bench: Option<bool>,
+}
+
+fn declared_benches(package: &Package) -> Result<Vec<DeclaredBench>> {
+    #[derive(Deserialize)]
+    struct Manifest {
+        #[serde(default)]
+        bench: Vec<DeclaredBench>,
+    }
+    let text = crate::files::read_text(package.manifest_path.as_std_path())?;
+    Ok(toml::from_str::<Manifest>(&text)
+        .with_context(|| format!("cannot read {}", package.manifest_path))?
+        .bench)
+}

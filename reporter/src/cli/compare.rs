@@ -1,0 +1,51 @@
+//! `compare`: the gate.
+
+use anyhow::{Result, bail};
+use paceline_probe::model::Shard;
+
+use super::output::OutputArgs;
+use super::selection::SelectionArgs;
+use crate::comparison::Outcome;
+use crate::pipeline::Pipeline;
+use crate::settings::values::Percent;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The revision to compare with [default: the pull request's base, or the merge base with the default branch]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Compare with baselines/NAME.json instead of building a base
+    #[arg(long, value_name = "NAME", conflicts_with = "base")]
+    baseline: Option<String>,
+    /// The smallest change that counts [default: 2%]
+    #[arg(long, value_name = "PERCENT")]
+    threshold: Option<Percent>,
+    /// Measure one share of the suite, such as 1/4; `merge` joins the results
+    #[arg(long, value_name = "I/N", value_parser = parse_shard)]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
+    selection: SelectionArgs,
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let (project, mut settings, mut scope) = args.selection.resolve()?;
+    (settings.threshold_flag, scope.shard) = (args.threshold, args.shard);
+    // If this run fails, `comment` must not post the last one's verdict in its place.
+    _ = std::fs::remove_file(project.latest_comparison());
+    let pipeline = Pipeline { project: &project, settings, scope };
+    let comparison = match &args.baseline {
+        Some(name) => pipeline.against_baseline(name)?,
+        None => pipeline.against_revision(args.base.as_deref())?,
+    };
+    project.keep_latest(&comparison);
+    args.output.print_comparison(&comparison)
+}
+
+fn parse_shard(text: &str) -> Result<Shard> {
+    match text.split_once('/').map(|(index, count)| (index.trim().parse(), count.trim().parse())) {
+        Some((Ok(index), Ok(count))) if (1..=count).contains(&index) => Ok(Shard { index, count }),
+        _ => bail!("write it as I/N, with I from 1 to N, as in 1/4"),
+    }
+}

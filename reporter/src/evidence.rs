@@ -1,0 +1,136 @@
+//! `Evidence`: all that paired measuring has found so far. Planning and judging read nothing else.
+
+use paceline_probe::protocol::Announcement;
+
+use crate::build::TargetKey;
+use crate::settings::Policy;
+use crate::sides::Sides;
+
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    pub targets: Vec<TargetEvidence>,
+    /// How many shards share the suite, and with it the chance of a false alarm.
+    pub shards: usize,
+    /// Seconds of wall time so far.
+    pub spent: f64,
+}
+
+impl Evidence {
+    pub fn rows(&self) -> impl Iterator<Item = (&TargetEvidence, &RowEvidence)> {
+        self.targets.iter().flat_map(|target| target.rows.iter().map(move |row| (target, row)))
+    }
+}
+
+/// One bench target.
+#[derive(Clone, Debug, Default)]
+pub struct TargetEvidence {
+    pub key: TargetKey,
+    pub built: Sides<bool>,
+    /// Why a side did not build, or stopped outside any benchmark.
+    pub faults: Sides<Option<String>>,
+    pub surveyed: bool,
+    /// Seconds that a fresh process spends outside its benchmarks.
+    pub startup: f64,
+    pub layouts: Layouts,
+    /// What happened when both sides were alive at once, if they cannot be.
+    pub conflict: Option<String>,
+    /// How many rounds have been planned, which numbers the next one.
+    pub rounds: usize,
+    pub rows: Vec<RowEvidence>,
+}
+
+/// Whether a target can be linked again in another order.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Layouts {
+    #[default]
+    Untried,
+    Available {
+        /// Seconds to relink both sides.
+        cost: f64,
+    },
+    Unavailable {
+        why: String,
+    },
+}
+
+/// One benchmark.
+#[derive(Clone, Debug)]
+pub struct RowEvidence {
+    pub name: String,
+    pub policy: Policy,
+    pub sides: Sides<Option<Sighting>>,
+    /// As for a target, but found in this benchmark alone.
+    pub conflict: Option<String>,
+    pub rounds: Vec<Round>,
+}
+
+impl RowEvidence {
+    /// Both sides' shapes, if the row can be compared.
+    pub fn shapes(&self) -> Option<Sides<&Shape>> {
+        let Sides { base, head } = self.sides.as_ref().map(Option::as_ref).both()?;
+        let usable = base.failure.is_none()
+            && head.failure.is_none()
+            && base.announcement.custom_unit == head.announcement.custom_unit;
+        Sides { base: base.shape.as_ref(), head: head.shape.as_ref() }.both().filter(|_| usable)
+    }
+
+    pub fn readings(&self, phase: Phase) -> Vec<Reading> {
+        self.rounds.iter().filter(|round| round.phase == phase).map(|round| round.reading).collect()
+    }
+}
+
+/// A benchmark on one side.
+#[derive(Clone, Debug, Default)]
+pub struct Sighting {
+    pub announcement: Announcement,
+    /// Where it comes in the order that this side registers benchmarks.
+    pub position: usize,
+    /// Missing if it failed at once, or if the budget ran out first.
+    pub shape: Option<Shape>,
+    pub failure: Option<String>,
+}
+
+/// A first, rough measure of a benchmark. Times are in seconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Shape {
+    /// How many iterations make a turn.
+    pub iterations: u64,
+    /// The wall time of such a turn, with all its set-up.
+    pub turn: f64,
+    /// What one iteration measured.
+    pub value: f64,
+    /// Other threads or processes do part of its work.
+    pub threaded: bool,
+    /// Reading the clock is most of what was measured.
+    pub below_resolution: bool,
+}
+
+/// One fresh pair of processes, which is the unit of evidence.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Round {
+    pub phase: Phase,
+    /// The seed of the link order, or `None` for the order that cargo built.
+    pub layout: Option<u32>,
+    pub reading: Reading,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// Looking for suspects.
+    Screening,
+    /// Testing a suspect on data that had no part in choosing it.
+    Confirming,
+}
+
+/// What one round's turns came to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reading {
+    /// The logarithm of head over base in an ordinary pair of turns. Interference barely moves it.
+    pub typical: f64,
+    /// Each side's mean for one iteration. It has every rare cost in it, and more noise.
+    pub means: Sides<f64>,
+    /// The pairs in which that side's turn took far longer than the other's explains.
+    pub spikes: Sides<u32>,
+    /// How many iterations each side ran.
+    pub iterations: u64,
+}

@@ -1,0 +1,76 @@
+//! The user's repository, which is read and fetched into but never checked out.
+
+pub mod base;
+mod export;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use paceline_probe::model::Revision;
+
+use crate::process;
+
+pub struct Repository {
+    pub root: PathBuf,
+}
+
+impl Repository {
+    pub fn around(folder: &Path) -> Result<Self> {
+        // Going up from `folder` keeps its spelling, so that cargo's paths stay inside the root.
+        let depth = Self { root: folder.to_owned() }
+            .ask(&["rev-parse", "--show-cdup"])
+            .with_context(|| format!("{} is not in a git repository; commit the project, or use `save` and `compare --baseline`", folder.display()))?
+            .matches("../")
+            .count();
+        Ok(Self {
+            root: folder
+                .ancestors()
+                .nth(depth)
+                .context("git names a root above the file system's")?
+                .to_owned(),
+        })
+    }
+
+    fn git(&self) -> Command {
+        let mut git = process::command("git");
+        // A git hook sets these for its own repository and index.
+        git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+        git.env("LC_ALL", "C")
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .current_dir(&self.root);
+        git
+    }
+
+    fn ask(&self, arguments: &[&str]) -> Result<String> {
+        Ok(process::capture(self.git().args(arguments))?.trim_end().to_owned())
+    }
+
+    /// The commit that a name stands for, if the repository has it.
+    fn commit(&self, name: &str) -> Option<String> {
+        self.ask(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &format!("{name}^{{commit}}"),
+        ])
+        .ok()
+    }
+
+    /// The checkout as it stands.
+    pub fn head(&self) -> Result<Revision> {
+        let commit = self
+            .commit("HEAD")
+            .context("the repository has no commit yet; commit the base first")?;
+        Ok(Revision {
+            commit,
+            dirty: !self.ask(&["status", "--porcelain", "--untracked-files=normal"])?.is_empty(),
+        })
+    }
+
+    pub fn branch(&self) -> Option<String> {
+        self.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok()
+    }
+}

@@ -1,0 +1,67 @@
+//! The edge of measuring: processes, the linker and the clock. Tests put scripts in their place.
+
+use std::time::Duration;
+
+use paceline_probe::protocol::{Announcement, Destination, Turn};
+
+use crate::sides::Which;
+
+/// Why a worker is of no more use, in words for its row.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault(pub String);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Arrival {
+    At(Announcement),
+    /// The process exited cleanly. `summarised` is whether it had reached its final summary.
+    End {
+        summarised: bool,
+    },
+}
+
+/// A process that waits inside its benchmarks. Dropping it kills it.
+pub trait Worker {
+    /// Sends it on, without waiting, so that both sides can set up at once.
+    fn depart(&mut self, destination: Destination);
+    fn arrive(&mut self, patience: Duration) -> Result<Arrival, Fault>;
+    /// Keeps it on one CPU until it departs.
+    fn pin(&mut self, cpu: usize);
+    /// Stops or restarts all its threads.
+    fn set_paused(&mut self, paused: bool);
+    fn run(&mut self, iterations: u64, patience: Duration) -> Result<Turn, Fault>;
+
+    /// Waits for it to reach the benchmark that it was sent to.
+    fn arrive_at(&mut self, name: &str, patience: Duration) -> Result<(), Fault> {
+        match self.arrive(patience)? {
+            Arrival::At(reached) if reached.name == name => Ok(()),
+            _ => Err(Fault(
+                "a fresh process did not register it; its id must be the same in every run"
+                    .to_owned(),
+            )),
+        }
+    }
+}
+
+/// Which process to start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Launch {
+    /// An index into the evidence's targets.
+    pub target: usize,
+    pub side: Which,
+    /// The latest relink, rather than what cargo built.
+    pub shuffled: bool,
+    /// Bytes by which to shift its stack and heap.
+    pub padding: usize,
+}
+
+pub trait Lab {
+    type Worker: Worker;
+
+    fn start(&mut self, launch: Launch) -> Result<Self::Worker, Fault>;
+    /// Links both sides of a target again, in the order that `seed` picks.
+    fn relink(&mut self, target: usize, seed: u32) -> Result<(), Fault>;
+    /// The CPUs that workers can be pinned to.
+    fn cpus(&self) -> &[usize];
+    /// Seconds since measuring began.
+    fn now(&self) -> f64;
+}

@@ -1,0 +1,192 @@
+//! What to measure next. A pure function of the evidence and the budget.
+
+use super::calibrate::SLOW;
+use crate::evidence::{Evidence, Layouts, Phase, RowEvidence, Shape, TargetEvidence};
+use crate::judge::sequential::{Purpose, Standing, Trial};
+use crate::sides::Sides;
+
+/// Pairs of turns in an ordinary visit.
+const PAIRS: f64 = 20.0;
+/// A fresh process should run this many iterations, so that a cost that falls on few of them shows.
+const ITERATIONS: f64 = 64.0;
+/// Seconds beyond which a visit makes do with fewer of either.
+const LONGEST_VISIT: f64 = 0.25;
+/// A relink that takes fewer seconds than this is made for every round, not only to confirm.
+const CHEAP_RELINK: f64 = 0.5;
+
+/// The default budget: this many seconds, and for each benchmark and target what these allow.
+const BUDGET_FLOOR: f64 = 10.0;
+const BUDGET_FOR_A_ROW: f64 = 2.0;
+const BUDGETED_ROUNDS: f64 = 16.0;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Survey {
+        target: usize,
+    },
+    /// Finds out whether the target can be relinked, and at what cost.
+    TryRelinking {
+        target: usize,
+    },
+    Round(RoundPlan),
+    Done,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RoundPlan {
+    pub target: usize,
+    /// Relink first.
+    pub shuffled: bool,
+    pub visits: Vec<Visit>,
+}
+
+/// One benchmark's part in a round.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Visit {
+    pub row: usize,
+    pub phase: Phase,
+    /// In each turn, on both sides.
+    pub iterations: u64,
+    /// Pairs of turns that are not recorded.
+    pub warm_ups: usize,
+    pub pairs: usize,
+    /// What a pair of turns should take.
+    pub pair_seconds: f64,
+    pub threaded: bool,
+    /// The two sides must not be alive at once.
+    pub exclusive: bool,
+}
+
+impl Visit {
+    /// `stretch` makes it that many times as long as an ordinary one.
+    pub fn new(row: usize, phase: Phase, shapes: Sides<&Shape>, stretch: f64) -> Self {
+        let iterations = shapes.base.iterations.min(shapes.head.iterations);
+        let turns = shapes.map(|shape| shape.turn * iterations as f64 / shape.iterations as f64);
+        let pair_seconds = turns.base + turns.head;
+        let pairs =
+            PAIRS.max(ITERATIONS / iterations as f64).min(LONGEST_VISIT / pair_seconds) * stretch;
+        Self {
+            row,
+            phase,
+            iterations,
+            warm_ups: usize::from(pair_seconds < 2.0 * SLOW),
+            pairs: (pairs as usize).max(1),
+            pair_seconds,
+            threaded: shapes.base.threaded || shapes.head.threaded,
+            exclusive: false,
+        }
+    }
+
+    fn seconds(&self) -> f64 {
+        (self.warm_ups + self.pairs) as f64 * self.pair_seconds
+    }
+}
+
+/// A row that needs more rounds.
+struct Open {
+    target: usize,
+    visit: Visit,
+    urgency: Urgency,
+    rounds: usize,
+}
+
+/// Most urgent first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Urgency {
+    Unmeasured,
+    Suspect,
+    Undecided,
+}
+
+pub fn plan(evidence: &Evidence, budget: Option<f64>, purpose: Purpose) -> Step {
+    if let Some(target) = evidence.targets.iter().position(|target| !target.surveyed) {
+        return Step::Survey { target };
+    }
+    let limit = budget.unwrap_or_else(|| default_budget(evidence));
+    // Nobody chose the default, so it must not be what leaves the gate without an answer.
+    let left = |urgency| if budget.is_none() && urgency != Urgency::Undecided { 3.0 * limit } else { limit } - evidence.spent;
+
+    let mut open = open_rows(evidence, purpose);
+    open.retain(|row| {
+        row.visit.seconds() + evidence.targets[row.target].startup <= left(row.urgency)
+    });
+    open.sort_by_key(|row| (row.urgency, row.rounds));
+    let Some(first) = open.first() else { return Step::Done };
+    let (index, target) = (first.target, &evidence.targets[first.target]);
+    if target.layouts == Layouts::Untried {
+        return Step::TryRelinking { target: index };
+    }
+
+    // Others ride along while there is time. When it runs short, it goes to the most urgent alone.
+    let least_urgent =
+        if evidence.spent < limit / 2.0 { Urgency::Undecided } else { first.urgency };
+    let mut cost = target.startup;
+    let riders = open.iter().filter(|row| row.target == index && row.urgency <= least_urgent);
+    let visits: Vec<_> = riders
+        .take_while(|row| {
+            cost += row.visit.seconds();
+            cost <= left(row.urgency)
+        })
+        .map(|row| row.visit.clone())
+        .collect();
+    let confirming = visits.iter().any(|visit| visit.phase == Phase::Confirming);
+    let shuffled = match target.layouts {
+        Layouts::Available { cost } => confirming || cost <= CHEAP_RELINK.max(target.startup / 2.0),
+        _ => false,
+    };
+    Step::Round(RoundPlan { target: index, shuffled, visits })
+}
+
+fn open_rows(evidence: &Evidence, purpose: Purpose) -> Vec<Open> {
+    let trial = Trial::new(evidence, purpose);
+    let mut open = Vec::new();
+    for (index, target) in evidence.targets.iter().enumerate() {
+        let assessed = target.rows.iter().enumerate().filter_map(|(place, row)| {
+            Some((place, row, row.shapes()?, trial.assess(target, row)))
+        });
+        let unsettled: Vec<_> = assessed
+            .filter(|(.., assessment)| !matches!(assessment.standing, Standing::Settled(_)))
+            .collect();
+        let ordinary: f64 =
+            unsettled.iter().map(|(_, _, shapes, _)| ordinary_seconds(*shapes)).sum();
+        // Where a fresh process is dear, get more out of each one.
+        let stretch = (overhead(target) / 2.0 / ordinary).clamp(1.0, 8.0);
+        for (place, row, shapes, assessment) in unsettled {
+            let (phase, urgency) = match assessment.standing {
+                Standing::Unmeasured => (Phase::Screening, Urgency::Unmeasured),
+                Standing::Confirming => (Phase::Confirming, Urgency::Suspect),
+                _ => (Phase::Screening, Urgency::Undecided),
+            };
+            let visit = Visit {
+                exclusive: is_exclusive(target, row),
+                ..Visit::new(place, phase, shapes, stretch.max(assessment.stretch))
+            };
+            open.push(Open { target: index, visit, urgency, rounds: row.rounds.len() });
+        }
+    }
+    open
+}
+
+fn is_exclusive(target: &TargetEvidence, row: &RowEvidence) -> bool {
+    row.policy.exclusive || row.conflict.is_some() || target.conflict.is_some()
+}
+
+fn ordinary_seconds(shapes: Sides<&Shape>) -> f64 {
+    Visit::new(0, Phase::Screening, shapes, 1.0).seconds()
+}
+
+/// The seconds that a round costs before it measures anything.
+fn overhead(target: &TargetEvidence) -> f64 {
+    match target.layouts {
+        Layouts::Available { cost } => target.startup + cost,
+        _ => target.startup,
+    }
+}
+
+/// Enough for every row to have a fair trial, so it grows with the suite and with its set-up.
+pub fn default_budget(evidence: &Evidence) -> f64 {
+    let rows = evidence.rows().filter_map(|(_, row)| row.shapes());
+    let for_rows: f64 =
+        rows.map(|shapes| BUDGET_FOR_A_ROW.max(BUDGETED_ROUNDS * ordinary_seconds(shapes))).sum();
+    BUDGET_FLOOR + for_rows + BUDGETED_ROUNDS * evidence.targets.iter().map(overhead).sum::<f64>()
+}

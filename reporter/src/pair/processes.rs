@@ -1,0 +1,105 @@
+//! The real lab: the two builds' executables, on this machine.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use paceline_probe::platform::scheduling;
+
+use super::lab::{Fault, Lab, Launch};
+use super::worker::WorkerProcess;
+use crate::build::{Build, Executable, Relinker, TargetKey};
+use crate::evidence::TargetEvidence;
+use crate::sides::{Sides, Which};
+
+pub struct Processes<'a> {
+    builds: Sides<&'a Build>,
+    keys: Vec<TargetKey>,
+    relinkers: Vec<Option<Sides<Relinker>>>,
+    /// Give the sides unrelated layouts even when they are one executable, as an edit would.
+    independent_layouts: bool,
+    cpus: Vec<usize>,
+    began: Instant,
+}
+
+impl<'a> Processes<'a> {
+    pub fn new(builds: Sides<&'a Build>, independent_layouts: bool) -> Self {
+        let mut keys: Vec<_> = builds
+            .base
+            .executables
+            .iter()
+            .chain(&builds.head.executables)
+            .map(|executable| executable.key.clone())
+            .collect();
+        keys.sort();
+        keys.dedup();
+        let relinkers = keys.iter().map(|_| None).collect();
+        Self {
+            builds,
+            keys,
+            relinkers,
+            independent_layouts,
+            cpus: scheduling::allowed_cpus(),
+            began: Instant::now(),
+        }
+    }
+
+    /// The evidence that measuring starts from, in the order that this lab numbers targets.
+    pub fn targets(&self) -> Vec<TargetEvidence> {
+        let target = |key: &TargetKey| TargetEvidence {
+            key: key.clone(),
+            built: self.builds.map(|build| build.executable(key).is_some()),
+            faults: self.builds.map(|build| {
+                let (_, error) = build.broken.iter().find(|(broken, _)| broken == key)?;
+                Some(format!("its bench target does not build: {error}"))
+            }),
+            ..TargetEvidence::default()
+        };
+        self.keys.iter().map(target).collect()
+    }
+
+    /// Whether layouts were made with another linker than the project's own.
+    pub fn replaced_linker(&self) -> bool {
+        self.relinkers
+            .iter()
+            .flatten()
+            .any(|relinkers| relinkers.base.replaces_linker || relinkers.head.replaces_linker)
+    }
+
+    fn executable(&self, target: usize, side: Which) -> &'a Executable {
+        self.builds[side].executable(&self.keys[target]).expect("only what was built is planned")
+    }
+
+    fn relink_both(&mut self, target: usize, seed: u32) -> Result<()> {
+        if self.relinkers[target].is_none() {
+            let relinker = |side: Which| Relinker::new(self.executable(target, side), side.name());
+            self.relinkers[target] =
+                Some(Sides { base: relinker(Which::Base)?, head: relinker(Which::Head)? });
+        }
+        let Sides { base, head } = self.relinkers[target].as_ref().expect("they were just made");
+        let head_seed = if self.independent_layouts { !seed } else { seed };
+        [base.start(seed)?, head.start(head_seed)?].into_iter().try_for_each(|wait| wait())
+    }
+}
+
+impl Lab for Processes<'_> {
+    type Worker = WorkerProcess;
+
+    fn start(&mut self, launch: Launch) -> Result<WorkerProcess, Fault> {
+        let executable = self.executable(launch.target, launch.side);
+        let relinkers = self.relinkers[launch.target].as_ref().filter(|_| launch.shuffled);
+        let file = relinkers.map_or(&*executable.path, |relinkers| relinkers[launch.side].output());
+        WorkerProcess::start(executable.command_for(file, &[]), launch.padding)
+    }
+
+    fn relink(&mut self, target: usize, seed: u32) -> Result<(), Fault> {
+        self.relink_both(target, seed).map_err(|error| Fault(format!("{error:#}")))
+    }
+
+    fn cpus(&self) -> &[usize] {
+        &self.cpus
+    }
+
+    fn now(&self) -> f64 {
+        self.began.elapsed().as_secs_f64()
+    }
+}

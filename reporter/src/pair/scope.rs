@@ -1,0 +1,48 @@
+//! Which benchmarks a run is about.
+
+use paceline_probe::model::Shard;
+use regex::Regex;
+
+use crate::build::TargetKey;
+
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub filter: Option<Regex>,
+    pub shard: Option<Shard>,
+}
+
+impl Scope {
+    pub fn includes(&self, target: &TargetKey, name: &str) -> bool {
+        let in_shard = |shard: Shard| shard_of(target, name, shard.count) == shard.index;
+        self.filter.as_ref().is_none_or(|filter| filter.is_match(name))
+            && self.shard.is_none_or(in_shard)
+    }
+}
+
+/// By the name alone, so that every job agrees whatever each side registers. The hash is written
+/// out because it must not differ between machines or releases.
+fn shard_of(target: &TargetKey, name: &str, count: u32) -> u32 {
+    let bytes =
+        [&target.package, &target.name, name].into_iter().flat_map(|part| part.bytes().chain([0]));
+    let hash = bytes.fold(0_u64, |hash, byte| {
+        (hash.rotate_left(23) ^ u64::from(byte)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    });
+    ((hash >> 32) % u64::from(count)) as u32 + 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shards_split_a_suite_about_evenly_with_nothing_twice_or_left_out() {
+        let target = TargetKey::default();
+        let size = |index| {
+            let scope = Scope { filter: None, shard: Some(Shard { index, count: 4 }) };
+            (0..400).filter(|size| scope.includes(&target, &format!("parse/{size}"))).count()
+        };
+        let sizes = [1, 2, 3, 4].map(size);
+        assert_eq!(sizes.iter().sum::<usize>(), 400);
+        assert!(sizes.iter().all(|size| (75..125).contains(size)), "{sizes:?}");
+    }
+}

@@ -1,0 +1,105 @@
+//! Measures the head alone, for a baseline or for a comparison with one.
+
+use anyhow::Result;
+use paceline_probe::model::Benchmark;
+
+use super::Driver;
+use super::lab::{Fault, Lab};
+use super::plan::Visit;
+use crate::evidence::{Evidence, Phase, RowEvidence, TargetEvidence};
+use crate::judge::{paired, reading, stats};
+use crate::sides::{Sides, Which};
+
+/// Fresh processes for each benchmark, which give its repeats.
+const REPEATS: usize = 10;
+/// Seconds for each benchmark after which the fewest repeats will do.
+const ALLOWANCE: f64 = 3.0;
+const FEWEST_REPEATS: usize = 3;
+
+impl<L: Lab> Driver<'_, L> {
+    /// `after_step` is told how many steps are done, of how many at most.
+    pub fn measure_head(
+        &mut self,
+        mut targets: Vec<TargetEvidence>,
+        mut after_step: impl FnMut(usize, usize) -> Result<()>,
+    ) -> Result<(Vec<Benchmark>, Evidence)> {
+        let budget = self.settings.budget.map(|span| span.0.as_secs_f64());
+        let steps = targets.len() * (1 + REPEATS);
+        for (index, target) in targets.iter_mut().enumerate() {
+            self.survey(index, target, budget);
+            after_step(index + 1, steps)?;
+        }
+        let mut repeats: Vec<_> =
+            targets.iter().map(|target| vec![Vec::new(); target.rows.len()]).collect();
+        let allowance = ALLOWANCE * repeats.iter().map(Vec::len).sum::<usize>() as f64;
+        // Going round the targets spreads each benchmark's repeats over the whole time.
+        for step in targets.len()..steps {
+            let (index, limit) = (
+                step % targets.len(),
+                (step / targets.len() > FEWEST_REPEATS).then_some(allowance),
+            );
+            if budget.or(limit).is_some_and(|limit| self.lab.now() > limit) {
+                break;
+            }
+            self.repeat(index, &mut targets[index], &mut repeats[index]);
+            after_step(step + 1, steps)?;
+        }
+
+        let mut benchmarks = Vec::new();
+        for (target, repeats) in targets.iter().zip(repeats) {
+            benchmarks.extend(
+                target
+                    .rows
+                    .iter()
+                    .zip(repeats)
+                    .filter_map(|(row, repeats)| summarise(target, row, repeats)),
+            );
+            let stopped = |why: &String| Benchmark {
+                failure: Some(why.clone()),
+                ..Benchmark::new(target.key.benchmark(paired::WHOLE_TARGET))
+            };
+            benchmarks.extend(target.faults.head.as_ref().map(stopped));
+        }
+        Ok((benchmarks, Evidence { targets, shards: 1, spent: self.lab.now() }))
+    }
+
+    fn repeat(&mut self, index: usize, target: &mut TargetEvidence, repeats: &mut [Vec<f64>]) {
+        let visit = |(place, row): (usize, &RowEvidence)| {
+            let shape =
+                row.sides.head.as_ref().filter(|head| head.failure.is_none())?.shape.as_ref()?;
+            Some(Visit::new(place, Phase::Screening, Sides { base: shape, head: shape }, 1.0))
+        };
+        let visits: Vec<_> = target.rows.iter().enumerate().filter_map(visit).collect();
+        if visits.is_empty() {
+            return;
+        }
+        let stage = self.stage(index, None);
+        match self.alone(stage, Which::Head, &visits.iter().collect::<Vec<_>>(), target) {
+            Ok(turns) => {
+                for (visit, turns) in visits.iter().zip(turns) {
+                    repeats[visit.row].push(reading::mean_of(
+                        &turns,
+                        visit.iterations,
+                        visit.threaded,
+                    ));
+                }
+            }
+            Err((visit, Fault(why))) => {
+                target.rows[visit.row].sides.head.get_or_insert_default().failure = Some(why)
+            }
+        }
+    }
+}
+
+fn summarise(target: &TargetEvidence, row: &RowEvidence, repeats: Vec<f64>) -> Option<Benchmark> {
+    let value = stats::Estimate::trimmed_mean(&repeats, 0.2)
+        .map(|estimate| estimate.value)
+        .or(repeats.first().copied());
+    let mut benchmark = paired::benchmark(&target.key, row.sides.head.as_ref()?, value, repeats);
+    if benchmark.metrics.is_empty() {
+        benchmark
+            .failure
+            .get_or_insert("the budget ran out before it was measured; raise --budget".to_owned());
+    }
+    Some(benchmark)
+}

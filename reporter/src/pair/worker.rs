@@ -1,0 +1,236 @@
+//! A bench executable, running as a worker.
+
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use paceline_probe::observe::Findings;
+use paceline_probe::platform::scheduling::GroupSignal;
+use paceline_probe::protocol::{
+    self, Channel, Destination, Inspection, Listener, Reply, Request, Turn,
+};
+
+use super::lab::{Arrival, Fault, Worker};
+use crate::process::{Group, Tail};
+
+/// How often to look for a death that the socket does not show, as when a forked child holds it open.
+const GLANCE: Duration = Duration::from_millis(100);
+
+pub struct WorkerProcess {
+    group: Group,
+    stderr: Tail,
+    link: Link,
+}
+
+enum Link {
+    /// It has not called yet. This holds where to send it when it does.
+    Awaited(Listener, Destination),
+    Open(Channel),
+}
+
+/// Why no reply came.
+enum Silence {
+    Ended(ExitStatus),
+    Fault(Fault),
+}
+
+impl WorkerProcess {
+    /// Starts `command`, which comes from [`Executable::command`](crate::build::Executable::command).
+    pub fn start(mut command: Command, padding: usize) -> Result<Self, Fault> {
+        let mut start = || {
+            let listener = Listener::bind()?;
+            command
+                .env(protocol::ADDRESS_VARIABLE, listener.address())
+                .env(protocol::PADDING_VARIABLE, "-".repeat(padding));
+            let mut group = Group::spawn(command.stdout(Stdio::null()).stderr(Stdio::piped()))?;
+            let stderr = Tail::of(group.child.stderr.take().expect("stderr is piped"));
+            std::io::Result::Ok(Self {
+                group,
+                stderr,
+                link: Link::Awaited(listener, Destination::Next),
+            })
+        };
+        start().map_err(|error| Fault(format!("it could not be started: {error}")))
+    }
+
+    /// Has the benchmark that it is in watched, rather than timed.
+    pub fn inspect(
+        &mut self,
+        inspection: Inspection,
+        patience: Duration,
+    ) -> Result<Findings, Fault> {
+        match self.ask(&Request::Inspect(inspection), patience)? {
+            Reply::Found(findings) => Ok(findings),
+            other => Err(out_of_turn(&other)),
+        }
+    }
+
+    /// The end of all that it wrote to stderr. This kills it if it is still running.
+    pub fn stderr(&mut self) -> String {
+        _ = self.group.end();
+        self.stderr.text()
+    }
+
+    fn send(&mut self, request: &Request) {
+        // If it has died, the wait for its reply finds out how.
+        if let Link::Open(channel) = &mut self.link {
+            _ = channel.send(request);
+        }
+    }
+
+    fn ask(&mut self, request: &Request, patience: Duration) -> Result<Reply, Fault> {
+        self.send(request);
+        self.receive(Instant::now(), patience, "timeout").map_err(|silence| match silence {
+            Silence::Ended(status) => self.death(status),
+            Silence::Fault(fault) => fault,
+        })
+    }
+
+    /// `setting` names what sets `patience`, for the message.
+    fn receive(
+        &mut self,
+        since: Instant,
+        patience: Duration,
+        setting: &str,
+    ) -> Result<Reply, Silence> {
+        let broken = |error: std::io::Error| {
+            Silence::Fault(Fault(format!("its messages cannot be read: {error}")))
+        };
+        let mut nap = Duration::from_micros(100);
+        loop {
+            let ended = self.group.child.try_wait().map_err(broken)?;
+            let mut waited = false;
+            match &mut self.link {
+                Link::Awaited(listener, destination) => {
+                    if let Some(mut channel) = listener.poll().map_err(broken)? {
+                        _ = channel.send(&Request::Advance(destination.clone()));
+                        self.link = Link::Open(channel);
+                        continue;
+                    }
+                }
+                Link::Open(channel) => match channel.is_ready(GLANCE) {
+                    Ok(false) => waited = true,
+                    Ok(true) => match channel.receive() {
+                        Ok(Some(reply)) => return Ok(reply),
+                        Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {
+                            return Err(broken(error));
+                        }
+                        Ok(None) | Err(_) => {}
+                    },
+                    // A reset means that it is dying, and its status says more.
+                    Err(_) => {}
+                },
+            }
+            if let Some(status) = ended {
+                return Err(Silence::Ended(status));
+            }
+            if since.elapsed() > patience {
+                let limit =
+                    humantime::format_duration(Duration::from_millis(patience.as_millis() as u64));
+                return Err(Silence::Fault(Fault(format!(
+                    "timed out after {limit}; if it needs longer, raise `{setting}` in paceline.toml"
+                ))));
+            }
+            if !waited {
+                std::thread::sleep(nap);
+                nap = (nap * 5 / 4).min(Duration::from_millis(10));
+            }
+        }
+    }
+
+    fn death(&mut self, status: ExitStatus) -> Fault {
+        Fault(describe_death(&status.to_string(), &self.stderr()))
+    }
+}
+
+impl Worker for WorkerProcess {
+    fn depart(&mut self, destination: Destination) {
+        match &mut self.link {
+            Link::Awaited(_, first) => *first = destination,
+            Link::Open(_) => self.send(&Request::Advance(destination)),
+        }
+    }
+
+    fn arrive(&mut self, patience: Duration) -> Result<Arrival, Fault> {
+        let (since, mut summarised) = (Instant::now(), false);
+        loop {
+            match self.receive(since, patience, "setup_timeout") {
+                Ok(Reply::Hello { protocol: protocol::VERSION }) => {}
+                Ok(Reply::Hello { protocol }) => {
+                    return Err(Fault(format!(
+                        "its harness speaks protocol {protocol}, and this cargo-paceline speaks {}; install the release that matches the `paceline` dependency",
+                        protocol::VERSION
+                    )));
+                }
+                Ok(Reply::Reached(announcement)) => return Ok(Arrival::At(announcement)),
+                Ok(Reply::Finished) => summarised = true,
+                Ok(other) => return Err(out_of_turn(&other)),
+                Err(Silence::Ended(status))
+                    if status.success() && matches!(self.link, Link::Open(_)) =>
+                {
+                    return Ok(Arrival::End { summarised });
+                }
+                Err(Silence::Ended(status)) => return Err(self.death(status)),
+                Err(Silence::Fault(fault)) => return Err(fault),
+            }
+        }
+    }
+
+    fn pin(&mut self, cpu: usize) {
+        self.send(&Request::Pin { cpu });
+    }
+
+    fn set_paused(&mut self, paused: bool) {
+        self.group.signal(if paused { GroupSignal::Pause } else { GroupSignal::Resume });
+    }
+
+    fn run(&mut self, iterations: u64, patience: Duration) -> Result<Turn, Fault> {
+        match self.ask(&Request::Run { iterations }, patience)? {
+            Reply::Ran(turn) => Ok(turn),
+            other => Err(out_of_turn(&other)),
+        }
+    }
+}
+
+fn out_of_turn(reply: &Reply) -> Fault {
+    Fault(format!(
+        "it answered out of turn, as a benchmark that forks and returns twice would: {:.60}",
+        format!("{reply:?}")
+    ))
+}
+
+/// The panic's message if there was one, else how it ended with its last words.
+fn describe_death(status: &str, stderr: &str) -> String {
+    const LONGEST: usize = 600;
+    let is_advice =
+        |line: &&str| line.starts_with("stack backtrace:") || line.starts_with("note: run with");
+    let description = match stderr.rfind("panicked at ") {
+        Some(start) => stderr[start..]
+            .lines()
+            .take_while(|line| !is_advice(line))
+            .collect::<Vec<_>>()
+            .join(" "),
+        None => {
+            let mut last: Vec<_> =
+                stderr.lines().rev().filter(|line| !line.trim().is_empty()).take(3).collect();
+            last.reverse();
+            format!("it exited before reporting ({status}) {}", last.join(" "))
+        }
+    };
+    description.trim().chars().take(LONGEST).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_death_is_described_by_its_panic_or_its_last_words() {
+        let panic =
+            "noise\nthread 'main' (7) panicked at b.rs:3:5:\nno input\nstack backtrace:\n  0: main";
+        assert_eq!(describe_death("exit status: 101", panic), "panicked at b.rs:3:5: no input");
+        assert_eq!(
+            describe_death("signal: 11", "a\nb\n\nc\nd\n"),
+            "it exited before reporting (signal: 11) b c d"
+        );
+    }
+}

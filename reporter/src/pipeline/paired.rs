@@ -1,0 +1,150 @@
+//! Comparing two builds that take turns.
+
+use anyhow::Result;
+use paceline_probe::model::Revision;
+
+use super::Pipeline;
+use super::progress::Meter;
+use crate::build::{Build, Builder};
+use crate::comparison::{Comparison, Method, Side};
+use crate::evidence::Evidence;
+use crate::git::Repository;
+use crate::git::base::Event;
+use crate::judge::sequential::{Purpose, Standing, Trial};
+use crate::judge::{causes, details, gate, paired};
+use crate::pair::lab::Lab;
+use crate::pair::{Driver, Processes};
+use crate::sides::Sides;
+use crate::{explain, process};
+
+impl Pipeline<'_> {
+    pub fn against_revision(&self, requested: Option<&str>) -> Result<Comparison> {
+        let repository = Repository::around(&self.project.root)?;
+        let builder = Builder::new(self.project, &self.settings)?;
+        let head_revision = repository.head()?;
+        let event = if requested.is_none() { Event::from_environment()? } else { None };
+        let base = repository.find_base(requested, event.as_ref(), &head_revision)?;
+        let base_revision = Revision { commit: base.commit.clone(), dirty: false };
+        let is_same = base_revision == head_revision;
+
+        let head_build = builder.head()?;
+        let base_build = if is_same {
+            head_build.clone()
+        } else {
+            builder.base(&repository, &base.commit, &head_build)?
+        };
+        let sides = Sides {
+            base: Side {
+                label: base.label,
+                revision: Some(base_revision),
+                testbed: base_build.testbed.clone(),
+            },
+            head: head_side(Some(&repository), &head_build, Some(head_revision)),
+        };
+        let mut comparison =
+            self.take_turns(Sides { base: &base_build, head: &head_build }, sides, Purpose::Gate)?;
+        comparison.notes.extend(base.note);
+        if is_same {
+            comparison.notes.insert(
+                0,
+                "the head is the base, with no edits, so this commit was measured against itself"
+                    .to_owned(),
+            );
+        }
+        Ok(comparison)
+    }
+
+    pub fn against_itself(&self) -> Result<Comparison> {
+        let repository = Repository::around(&self.project.root).ok();
+        let builder = Builder::new(self.project, &self.settings)?;
+        let build = builder.head()?;
+        let side = head_side(
+            repository.as_ref(),
+            &build,
+            repository.as_ref().and_then(|repository| repository.head().ok()),
+        );
+        self.take_turns(
+            Sides { base: &build, head: &build },
+            Sides { base: side.clone(), head: side },
+            Purpose::SelfCheck,
+        )
+    }
+
+    fn take_turns(
+        &self,
+        builds: Sides<&Build>,
+        sides: Sides<Side>,
+        purpose: Purpose,
+    ) -> Result<Comparison> {
+        let mut lab = Processes::new(builds, purpose == Purpose::SelfCheck);
+        let targets = lab.targets();
+        let mut meter = Meter::start(&format!("{} against {}", sides.head.label, sides.base.label));
+        let mut driver = Driver {
+            lab: &mut lab,
+            settings: &self.settings,
+            scope: &self.scope,
+            random: fastrand::Rng::new(),
+        };
+        let evidence = driver.measure(targets, purpose, |evidence| {
+            let (settled, total) = count_settled(evidence, purpose);
+            meter.update(settled, total, "benchmarks settled")
+        })?;
+        drop(meter);
+
+        let method = if purpose == Purpose::Gate { Method::Paired } else { Method::SelfCheck };
+        let mut comparison = Comparison {
+            benchmarks: paired::rows(&evidence, purpose),
+            notes: paired::notes(&evidence),
+            warnings: [&builds.base.warnings[..], &builds.head.warnings].concat(),
+            skipped: builds.head.skipped.clone(),
+            shard: self.scope.shard,
+            fail_on: self.settings.failing_verdicts(),
+            ..Comparison::new(method, sides.base, sides.head)
+        };
+        if lab.replaced_linker() {
+            comparison.notes.push("layouts were linked with the toolchain's lld, since the project's linker cannot shuffle".to_owned());
+        }
+        if purpose == Purpose::Gate {
+            explain::comparison(&mut comparison, builds, &evidence, &self.settings)?;
+            for row in &mut comparison.benchmarks {
+                details::fill(row, &self.settings.policy(&row.key.name));
+                causes::explain(row);
+            }
+        }
+        process::check_interrupt()?;
+        comparison.measuring_seconds = lab.now();
+        for side in [&mut comparison.base, &mut comparison.head] {
+            side.testbed.elapsed_seconds = Some(comparison.measuring_seconds);
+        }
+        comparison.warnings.extend(self.unmatched_rules(&comparison));
+        gate::conclude(&mut comparison);
+        Ok(comparison)
+    }
+
+    /// A mistyped pattern would leave a benchmark with a threshold that nobody meant.
+    pub(super) fn unmatched_rules(&self, comparison: &Comparison) -> Vec<String> {
+        let is_whole_suite = self.scope.filter.is_none()
+            && self.scope.shard.is_none()
+            && self.settings.build.selects_everything();
+        let unmatched = self.settings.rules.iter().filter(|rule| {
+            is_whole_suite && !comparison.benchmarks.iter().any(|row| rule.matches(&row.key.name))
+        });
+        unmatched.map(|rule| format!("`{}` in paceline.toml matches no benchmark; a pattern must cover the whole id, as `{0}*` might", rule.name)).collect()
+    }
+}
+
+fn head_side(repository: Option<&Repository>, build: &Build, revision: Option<Revision>) -> Side {
+    let label = repository.and_then(Repository::branch).unwrap_or_else(|| "the head".to_owned());
+    Side { label, revision, testbed: build.testbed.clone() }
+}
+
+fn count_settled(evidence: &Evidence, purpose: Purpose) -> (usize, usize) {
+    let trial = Trial::new(evidence, purpose);
+    let comparable = evidence.rows().filter(|(_, row)| row.shapes().is_some());
+    let standings: Vec<_> =
+        comparable.map(|(target, row)| trial.assess(target, row).standing).collect();
+    (
+        standings.iter().filter(|standing| matches!(standing, Standing::Settled(_))).count(),
+        standings.len(),
+    )
+}

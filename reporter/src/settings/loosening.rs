@@ -1,0 +1,70 @@
+//! How a pull request's settings let more through than the base's did.
+
+use super::Settings;
+
+impl Settings {
+    /// Each way in which these settings are laxer than `base`.
+    pub fn loosened_since(&self, base: &Self) -> Vec<String> {
+        let head = Self { threshold_flag: None, ..self.clone() };
+        // A pattern matches itself, so it stands for the benchmarks that it covers.
+        let mut patterns: Vec<_> =
+            base.rules.iter().chain(&head.rules).map(|rule| rule.name.as_str()).collect();
+        patterns.sort_unstable();
+        patterns.dedup();
+
+        let mut ways = laxer(base, &head, "");
+        for pattern in patterns {
+            let own: Vec<_> =
+                laxer(base, &head, pattern).into_iter().filter(|way| !ways.contains(way)).collect();
+            ways.extend(own.into_iter().map(|way| format!("for `{pattern}`, {way}")));
+        }
+        let dropped = base.fail_on.iter().filter(|verdict| !head.fail_on.contains(verdict));
+        ways.extend(
+            dropped.map(|verdict| format!("{verdict:?} rows no longer fail").to_lowercase()),
+        );
+        ways
+    }
+}
+
+fn laxer(base: &Settings, head: &Settings, name: &str) -> Vec<String> {
+    let (base, head) = (base.policy(name), head.policy(name));
+    let percent = |fraction: f64| format!("{}%", (fraction * 1e6).round() / 1e4);
+    let counts = base.count_thresholds.iter().map(|(metric, before)| {
+        (format!("the threshold for {metric}"), *before, head.count_thresholds.get(metric).copied())
+    });
+    let thresholds = [("the threshold".to_owned(), base.threshold, Some(head.threshold))]
+        .into_iter()
+        .chain(counts);
+    let mut ways: Vec<_> = thresholds
+        .filter_map(|(what, before, after)| match after {
+            None => Some(format!("{what} is gone")),
+            Some(after) => (after > before)
+                .then(|| format!("{what} went from {} to {}", percent(before), percent(after))),
+        })
+        .collect();
+    ways.extend((base.gates && !head.gates).then(|| "the rows no longer gate".to_owned()));
+    ways
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_way_of_loosening_is_named_and_tightening_is_not() {
+        let strict =
+            Settings::parse("fail_on = ['removed']\nthresholds.instructions = '1%'").unwrap();
+        let lax = Settings::parse("threshold = '5%'\n[[benchmark]]\nname = 'io/*'\ngate = false")
+            .unwrap();
+        assert_eq!(
+            lax.loosened_since(&strict),
+            [
+                "the threshold went from 2% to 5%",
+                "the threshold for instructions is gone",
+                "for `io/*`, the rows no longer gate",
+                "removed rows no longer fail"
+            ]
+        );
+        assert!(strict.loosened_since(&lax).is_empty());
+    }
+}
