@@ -1,5 +1,7 @@
 //! Sampling, for real. Each test says so and passes where the kernel does not allow it.
 
+mod linkers;
+
 use std::hint::black_box;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError, mpsc};
