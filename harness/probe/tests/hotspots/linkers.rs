@@ -43,10 +43,16 @@ fn check(linker: &str) {
     };
     let location = full.parts[0].location.as_ref().unwrap();
     assert_eq!(full.parts[0].name, "program::known_hot");
-    assert_eq!((&*location.file, location.line, location.in_repository), ("program.rs", Some(2), true));
+    assert_eq!(
+        (&*location.file, location.line, location.in_repository),
+        ("program.rs", Some(2), true)
+    );
 
     let symbols = profile(&folder, linker, "strip=none").unwrap();
-    assert_eq!((&*symbols.parts[0].name, &symbols.parts[0].location), ("program::known_hot", &None));
+    assert_eq!(
+        (&*symbols.parts[0].name, &symbols.parts[0].location),
+        ("program::known_hot", &None)
+    );
     assert_eq!((full.notes.len(), symbols.notes.len()), (0, 0));
 
     let stripped = profile(&folder, linker, "strip=symbols").unwrap();

@@ -1,6 +1,7 @@
 //! Which functions' changes are real, and how much of the whole each explains.
 
 use paceline_probe::hotspots::names;
+use paceline_probe::model::metric::name;
 use paceline_probe::model::{Benchmark, PartKind};
 
 use super::Shift;
@@ -60,14 +61,17 @@ pub fn exact(profiles: &Profiles, shift: &Shift) -> Option<Vec<Cause>> {
 
 /// Ranks by sampled time, where the machine's speed can differ between the two sides' passes.
 pub fn sampled(profiles: &Profiles, shift: &Shift) -> Option<Vec<Cause>> {
-    let time_ratio = shift.time_ratio?;
+    // Hardware counts instructions for the whole alone, and samples are all there is to divide it.
+    let by_instructions = shift.metric == name::INSTRUCTIONS;
+    let ratio = shift.time_ratio.or(shift.ratio(name::INSTRUCTIONS).filter(|_| by_instructions))?;
     let whole = profiles.whole;
     let sampled_ratio = whole.head.value / whole.base.value;
     // The verdict's ratio is the better one, so the samples only divide it up.
-    let scale = time_ratio / sampled_ratio;
+    let scale = ratio / sampled_ratio;
     // The change could be in the kernel, which is not sampled, unless the samples saw it too.
     let drift: f64 = if shift.paired { 0.1 } else { 0.25 };
-    let whole_confirms = shift.along(sampled_ratio) >= drift.max(0.5 * shift.along(time_ratio));
+    let whole_confirms =
+        by_instructions || shift.along(sampled_ratio) >= drift.max(0.5 * shift.along(ratio));
 
     let moves = profiles.functions.iter().map(|(name, function)| {
         let (base, head) = (function.base.value, function.head.value * scale);
@@ -91,12 +95,7 @@ pub fn sampled(profiles: &Profiles, shift: &Shift) -> Option<Vec<Cause>> {
             stands_out,
         }
     });
-    causes(
-        moves.collect(),
-        whole.base.value * (time_ratio - 1.0) * shift.direction,
-        profiles,
-        shift,
-    )
+    causes(moves.collect(), whole.base.value * (ratio - 1.0) * shift.direction, profiles, shift)
 }
 
 /// The standard error of the change in a function's time, given the sides' totals.

@@ -214,3 +214,11 @@ fn costs_from_different_sources_are_not_compared() {
         "other".into();
     assert_eq!(explained(row).2, "instructions +50.0%; there are no function costs to compare");
 }
+
+#[test]
+fn a_change_in_hardware_instructions_is_divided_by_samples() {
+    let row = with_metric(paired(0.1), name::INSTRUCTIONS, 100.0, 110.0);
+    let row = Row { metric: name::INSTRUCTIONS.to_owned(), rounds: 0, ..row };
+    let row = sampled(row, &[("work", 1600.0)], &[("work", 1000.0), ("helper", 100.0)]);
+    assert_eq!(names_of(row), ["helper"]);
+}
