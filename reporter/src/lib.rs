@@ -7,6 +7,7 @@ pub mod build;
 pub mod cli;
 pub mod comparison;
 pub mod console;
+pub mod doctor;
 pub mod evidence;
 pub mod explain;
 pub mod files;

@@ -3,6 +3,7 @@
 mod comment;
 mod compare;
 mod diff;
+mod doctor;
 mod import;
 mod init;
 mod merge;
@@ -44,6 +45,8 @@ enum Command {
     Merge(merge::Args),
     /// Post a comparison on its pull request, and exit with its verdict
     Comment(comment::Args),
+    /// Try what this machine can measure, and say how to get the rest
+    Doctor(doctor::Args),
     /// Make the dependency edit and write the GitHub workflows
     Init(init::Args),
     /// Turn the results of VTune, PAPI, perf stat or criterion into a run
@@ -60,6 +63,7 @@ impl Command {
             Self::Show(args) => show::run(args),
             Self::Merge(args) => merge::run(args),
             Self::Comment(args) => comment::run(args),
+            Self::Doctor(args) => doctor::run(args),
             Self::Init(args) => init::run(args),
             Self::Import(args) => import::run(args),
         }
