@@ -58,9 +58,12 @@ pub fn run<M: Measurement>(
             case.in_base_unit(samples.iter().map(|sample| sample.raw_value).sum()) / iterations;
         let pace = Pace::of(samples, began.elapsed());
         let measured = case.announcement.measured(value);
+        let mut gathered = Instant::now();
         record::add(measured, |benchmark: &mut Benchmark, context| {
-            evidence::gather(case, pace, benchmark, context)
+            evidence::gather(case, pace, benchmark, context);
+            gathered = Instant::now();
         });
+        evidence::pay_for_writing(gathered.elapsed());
     }
 }
 

@@ -1,17 +1,19 @@
 //! Runs the outside programs that Paceline can use.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::{fs, io};
 
 use paceline_probe::counters::obstacle::Obstacle;
+
+use crate::process;
 
 /// Runs this very program under Callgrind, since Valgrind must cope with what rustc writes.
 pub fn callgrind(scratch: &Path) -> Result<String, Obstacle> {
     linux_only()?;
     let install = Some("sudo apt-get install valgrind");
-    let version = run(Command::new("valgrind").arg("--version"), install)?;
-    let mut valgrind = Command::new("valgrind");
+    let version = run(process::command("valgrind").arg("--version"), install)?;
+    let mut valgrind = process::command("valgrind");
     valgrind
         .args(["--command-line-only=yes", "--quiet", "--vgdb=no", "--tool=callgrind"])
         .arg("--callgrind-out-file=costs")
@@ -33,7 +35,7 @@ pub fn callgrind(scratch: &Path) -> Result<String, Obstacle> {
 pub fn relinking(root: &Path, scratch: &Path) -> Result<String, Obstacle> {
     linux_only()?;
     let rustc = || {
-        let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
+        let mut rustc = process::command(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
         rustc.current_dir(root);
         rustc
     };
@@ -50,7 +52,10 @@ pub fn relinking(root: &Path, scratch: &Path) -> Result<String, Obstacle> {
         link.arg(format!("-Clink-arg=-B{}", linkers.display())).arg("-Clink-arg=-fuse-ld=lld");
         link.arg(format!("-Clink-arg=-Wl,--shuffle-sections=.text*={seed}"));
         run(&mut link, if linkers.is_dir() { Some("sudo apt-get install gcc") } else { rustup })?;
-        run(&mut Command::new(executable), Some("set TMPDIR to a folder where programs may run"))
+        run(
+            &mut process::command(executable),
+            Some("set TMPDIR to a folder where programs may run"),
+        )
     };
     if distance_in_layout(1)? == distance_in_layout(2)? {
         return Err(Obstacle::new("the linker kept the functions in one order", rustup));
@@ -65,7 +70,7 @@ fn linux_only() -> Result<(), Obstacle> {
 /// A program's output, or else the line that says why it failed.
 fn run(command: &mut Command, remedy: Option<&str>) -> Result<String, Obstacle> {
     let program = command.get_program().display().to_string();
-    let cause = match command.stdin(Stdio::null()).env("LC_ALL", "C").output() {
+    let cause = match command.env("LC_ALL", "C").output() {
         Ok(output) if output.status.success() => {
             return Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned());
         }

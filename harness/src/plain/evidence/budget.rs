@@ -9,7 +9,7 @@ use paceline_probe::counters::MOST_SECTIONS;
 
 use crate::plain::Pace;
 
-/// The promise is 15%. The rest is for finding the workspace and writing the run.
+/// The promise is 15%. The rest is for finding the workspace, and for the last wrong estimate.
 const SHARE: f64 = 0.11;
 
 // All in seconds. Longer runs than these two add little.
@@ -54,7 +54,8 @@ impl Budget {
 
     pub fn spend_on_sampling(&mut self, run: Run, time: Duration) {
         self.spend(time);
-        self.symbolising = (time.as_secs_f64() - run.seconds).max(0.0);
+        // A mean with the last estimate, since one slow run may have been the machine's doing.
+        self.symbolising = self.symbolising.midpoint((time.as_secs_f64() - run.seconds).max(0.0));
     }
 
     /// As many of the wanted passes as fit, and the length of each.
@@ -69,7 +70,8 @@ impl Budget {
 
     pub fn for_sampling(&self, pace: &Pace) -> Option<Run> {
         let left = self.credit - self.symbolising;
-        let seconds = (left - pace.call).min(LONGEST_SAMPLING);
+        // Half stays in hand, so that a run that overshoots does not starve the next benchmark.
+        let seconds = ((left - pace.call) / 2.0).min(LONGEST_SAMPLING);
         let run = run_for(seconds, pace, pace.sections, SAMPLING_SLOWDOWN);
         (seconds >= SHORTEST_SAMPLING && run.seconds <= left).then_some(run)
     }

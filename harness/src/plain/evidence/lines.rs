@@ -110,7 +110,7 @@ fn hotspots(benchmark: &Benchmark, previous: Option<&Benchmark>) -> Vec<String> 
                 None => "(new)      ".to_owned(),
             };
         }
-        line += &part.name;
+        line += &shortened(&part.name);
         if let Some(location) = &part.location {
             line += &format!(", {}", location.file);
             line.extend(location.line.map(|number| format!(":{number}")));
@@ -119,6 +119,17 @@ fn hotspots(benchmark: &Benchmark, previous: Option<&Benchmark>) -> Vec<String> 
     };
     let top = shares(benchmark).into_iter().take(MOST_HOTSPOTS);
     top.filter(|(_, share)| *share >= SMALLEST_HOTSPOT).map(line).collect()
+}
+
+/// Generic code has names of hundreds of characters. The stored run keeps them whole.
+fn shortened(function: &str) -> String {
+    const HEAD: usize = 24;
+    const TAIL: usize = 39;
+    let letters: Vec<char> = function.chars().collect();
+    if letters.len() <= HEAD + 1 + TAIL {
+        return function.to_owned();
+    }
+    letters[..HEAD].iter().chain(&['…']).chain(&letters[letters.len() - TAIL..]).collect()
 }
 
 /// Each function's share of the samples, largest first.
@@ -198,6 +209,13 @@ mod tests {
             shown(&now, Some(&before)),
             ["counts: instructions 20 · cycles ~20 (was 10)", "hot:    100% parse"]
         );
+    }
+
+    #[test]
+    fn a_long_name_keeps_its_crate_and_its_function() {
+        let short = shortened(&format!("alloc::Node<{}>::insert", "é".repeat(200)));
+        assert!(short.starts_with("alloc::Node<") && short.ends_with(">::insert"));
+        assert_eq!(short.chars().count(), 64);
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::io::Write;
 use std::num::NonZeroU32;
 use std::path::Path;
 use std::sync::{LazyLock, Mutex, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use paceline_probe::counters::{self, CountPlan};
 use paceline_probe::hotspots::{self, SamplePlan};
@@ -37,6 +37,11 @@ static BUDGET: LazyLock<Mutex<Budget>> = LazyLock::new(|| {
 /// Refuses a mistaken setting before any time is spent on measuring.
 pub fn prepare() {
     LazyLock::force(&SETTINGS);
+}
+
+/// The run is written again after each benchmark, and evidence is what makes it large.
+pub fn pay_for_writing(time: Duration) {
+    BUDGET.lock().unwrap_or_else(PoisonError::into_inner).spend(time);
 }
 
 /// Adds to a benchmark that criterion has just reported.
@@ -85,15 +90,12 @@ fn count(
     plan: &CountPlan,
     budget: &mut Budget,
 ) -> Option<Findings> {
-    // Even finding out what the machine can count takes time.
+    // Even finding out how many passes the machine needs takes time.
     budget.for_counting(pace, 1)?;
     let began = Instant::now();
-    let wanted = counters::passes(plan);
-    budget.spend(began.elapsed());
-    let (passes, runs) = budget.for_counting(pace, wanted)?;
+    let (passes, run) = budget.for_counting(pace, counters::passes(plan))?;
     let plan = CountPlan { pass_limit: NonZeroU32::new(passes), ..plan.clone() };
-    let began = Instant::now();
-    let findings = counters::count(workload, runs.iterations, &plan);
+    let findings = counters::count(workload, run.iterations, &plan);
     budget.spend(began.elapsed());
     Some(findings)
 }
