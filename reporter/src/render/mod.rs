@@ -56,7 +56,10 @@ pub fn run(run: &Run, format: Format) -> Result<String> {
         Format::Json => store::to_json(run),
         Format::Csv => csv::run(run)?,
         Format::Markdown => markdown::write(&document(&Scope::WHOLE)),
-        Format::Html => page(&chart::plan_run(run, &names, chart::PAGE), document)?,
+        Format::Html => {
+            let terse = |scope: &Scope| document(&Scope { terse: true, ..*scope });
+            page(&chart::plan_run(run, &names, chart::PAGE), terse)?
+        }
         Format::Folded => folded::run(run)?,
     })
 }

@@ -22,7 +22,7 @@ use crate::comparison::{Comparison, Method};
 pub struct Scope<'a> {
     /// Rows before the first fold.
     pub leading_rows: usize,
-    /// Whether a row says only where its change is, and leaves its counters to its section.
+    /// Whether a row leaves its counters and hotspots to its section.
     pub terse: bool,
     /// Benchmarks with a section of their own.
     pub sections: usize,

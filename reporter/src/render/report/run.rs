@@ -33,7 +33,11 @@ pub fn run(run: &Run, names: &[String], scope: &Scope) -> Document {
             ("Throughput", Right),
             ("", Left),
         ];
-        let rows = named().map(|(it, name)| row(it, name, only_time, names.len() > FEW_ROWS));
+        let with_digest =
+            |index| names.len() > FEW_ROWS && (!scope.terse || index >= scope.sections);
+        let rows = named()
+            .enumerate()
+            .map(|(index, (it, name))| row(it, name, only_time, with_digest(index)));
         blocks.push(Block::Table(Table::of_benchmarks(&columns, rows.collect())));
     }
     blocks.extend(scope.bounded(named().enumerate().filter_map(|(index, (benchmark, it))| {
