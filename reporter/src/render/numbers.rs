@@ -77,6 +77,8 @@ pub fn is_noise(counter: &MetricChange) -> bool {
 
 pub fn metric_change(metric: &MetricChange) -> String {
     match metric.change {
+        // Next to nothing is as poor a base for a percentage as nothing.
+        Some(change) if change.estimate >= 100.0 => signed(metric.head - metric.base, &metric.unit),
         Some(change) => self::change(change.estimate),
         None => difference(metric.base, metric.head, &metric.unit),
     }
@@ -141,6 +143,8 @@ pub fn metric_label(metric: &str) -> String {
         name::L1D_MISSES => "L1D misses".to_owned(),
         name::LLC_MISSES => "LLC misses".to_owned(),
         name::MPI_BUSY_WAIT_TIME => "MPI busy wait time".to_owned(),
+        // Another tool's own name, such as `PAPI_FP_INS`.
+        other if other.contains(char::is_uppercase) => shorten(&clean(other), 40),
         other => shorten(&clean(other), 40).replace('_', " "),
     }
 }

@@ -124,9 +124,17 @@ impl<'a> Entry<'a> {
 
     /// `412 µs → 431 µs`.
     pub fn transition(&self) -> String {
-        let [base, head] =
-            self.readings().map(|side| side.map(|(value, unit)| numbers::quantity(value, unit)));
-        numbers::transition(base, head)
+        self.transition_in(&self.row.metric, self.readings())
+    }
+
+    /// Two readings of `metric`. One that was extrapolated never looks exact.
+    pub fn transition_in(&self, metric: &str, [base, head]: [Option<Reading>; 2]) -> String {
+        let shown = |reading: Option<Reading>, side: &Option<Benchmark>| {
+            let (value, unit) = reading?;
+            let coverage = side.as_ref().and_then(|side| side.metrics.get(metric)?.coverage);
+            Some(format!("{}{}", coverage.map_or("", |_| "≈"), numbers::quantity(value, unit)))
+        };
+        numbers::transition(shown(base, &self.row.base), shown(head, &self.row.head))
     }
 
     /// `+4.6%`, or the difference where the base is zero.

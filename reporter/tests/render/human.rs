@@ -31,7 +31,7 @@ fn the_headline_gives_the_reason_for_every_outcome() {
         (
             &[Inconclusive],
             |_| {},
-            "1 benchmark is not confirmed slower than main (a1b2c3d); 1 inconclusive",
+            "No benchmark is confirmed slower than main (a1b2c3d); 1 inconclusive",
         ),
         (&[Unchanged, Failed], |_| {}, "; 1 failed"),
         (&[Unchanged, Removed], |it| it.fail_on = vec![Removed], "; 1 removed"),
@@ -131,6 +131,16 @@ fn each_side_keeps_its_own_unit_and_throughput() {
     assert_line(&shown, &["scaled", "980 µs → 1.02 ms"]);
     assert_line(&shown, &["throughput 1.02 Melem/s → 980 kelem/s"]);
     assert_line(&shown, &["unlike", "412 µs → 900 cycles", "n/a"]);
+}
+
+#[test]
+fn an_extrapolated_count_never_looks_exact() {
+    let mut slower = explained("a");
+    let misses = Metric { coverage: Some(0.6), ..Metric::new(1200.0, "count", "perf_event") };
+    slower.head.as_mut().unwrap().metrics.insert("branch_misses".into(), misses);
+    slower.metrics.push(counter("cycles", 5.0, 6.0));
+    let page = render::comparison(&comparison(vec![slower]), Format::Html).unwrap();
+    assert_line(&page, &["<td>branch misses", "1.00 k → ≈1.20 k"]);
 }
 
 #[test]

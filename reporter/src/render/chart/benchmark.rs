@@ -22,7 +22,7 @@ pub fn draw(entry: &Entry, title: &str) -> Result<String> {
     let [base_metric, head_metric] =
         [&row.base, &row.head].map(|side| side.as_ref().and_then(|it| it.metrics.get(&row.metric)));
     let distribution = Distribution::new(unit, [(base, base_metric), (head, head_metric)]);
-    let mut panels = vec![counters(row), parts(row).unwrap_or_else(|| causes(row))];
+    let mut panels = vec![counters(entry), parts(row).unwrap_or_else(|| causes(row))];
     panels.retain(|panel| !panel.bars.is_empty());
 
     let height = BODY + distribution.height() + panels.iter().map(Panel::height).sum::<i32>();
@@ -50,13 +50,15 @@ fn subtitle(entry: &Entry, has_repeats: bool) -> String {
     format!("{metric} {}{}, {verdict}. {key}", entry.change(), interval.unwrap_or_default())
 }
 
-fn counters(row: &Row) -> Panel {
+fn counters(entry: &Entry) -> Panel {
+    let row = entry.row;
     let is_counter = |it: &&MetricChange| it.metric != row.metric && !numbers::is_noise(it);
     let mut counters: Vec<_> = row.metrics.iter().filter(is_counter).collect();
     counters.sort_by_key(|counter| metric_order(&counter.metric));
     let bar = |it: &MetricChange| Bar {
         label: metric_label(&it.metric),
-        detail: transition(Some(quantity(it.base, &it.unit)), Some(quantity(it.head, &it.unit))),
+        detail: entry
+            .transition_in(&it.metric, [it.base, it.head].map(|value| Some((value, &*it.unit)))),
         length: it.change.map(|change| change.estimate),
         figure: numbers::metric_change(it),
     };

@@ -128,7 +128,7 @@ fn style_sheet() -> String {
     let mut sheet = String::from(
         ".chart [font-family=sans-serif]{font-family:-apple-system,'Segoe UI',Helvetica,Arial,sans-serif}\
          .chart [font-family=monospace]{font-family:ui-monospace,Menlo,Consolas,'Liberation Mono',monospace}\
-         @media (prefers-color-scheme:dark){.chart .frames{filter:invert(.9) hue-rotate(180deg)}",
+         @media (prefers-color-scheme:dark){.chart .pale{filter:invert(.9) hue-rotate(180deg)}",
     );
     for Ink(light, dark) in INKS {
         for paint in ["fill", "stroke"] {

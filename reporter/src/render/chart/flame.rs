@@ -75,7 +75,9 @@ impl<'a> Flame<'a> {
         let lines = self.folded(size, by_base);
         let mut page = Vec::new();
         flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), &mut page)?;
-        extract_frames(&String::from_utf8(page)?).context("inferno drew no frames")
+        // A differential graph is mostly white, so a dark page inverts it.
+        let class = if self.base.is_some() { "pale" } else { "vivid" };
+        extract_frames(&String::from_utf8(page)?, class).context("inferno drew no frames")
     }
 
     /// Folded stacks in counts of `size` seconds. The last count on a line is its width.
@@ -142,7 +144,7 @@ fn frame(function: &str) -> String {
 }
 
 /// Takes the frames out of inferno's page, leaving its script, controls and style sheet behind.
-fn extract_frames(page: &str) -> Option<(String, i32)> {
+fn extract_frames(page: &str, class: &str) -> Option<(String, i32)> {
     let (_, frames) = page.split_once("<svg id=\"frames\"")?;
     let (frames, _) = frames.split_once('>')?.1.split_once("</svg>")?;
     let top =
@@ -156,7 +158,7 @@ fn extract_frames(page: &str) -> Option<(String, i32)> {
         "<svg xmlns:fg=\"http://github.com/jonhoo/inferno\" x=\"{MARGIN}\" y=\"{BODY}\" \
          width=\"{width}\" height=\"{height}\" viewBox=\"0 {first} {width} {height}\" \
          font-family=\"monospace\" font-size=\"{FONT_SIZE}\" fill=\"black\">\
-         <g class=\"frames\">{}</g></svg>",
+         <g class=\"{class}\">{}</g></svg>",
         // An unchanged frame is nearly white, and needs an outline to show on a light page.
         frames.replace("<rect", "<rect rx=\"2\" stroke=\"#8C959F\" stroke-width=\"0.5\""),
     );

@@ -27,7 +27,8 @@ pub fn of(entry: &Entry, rank: usize, scope: &Scope) -> Option<Block> {
             ("Verdict", Left),
             ("Source", Left),
         ];
-        let mut rows: Vec<_> = metrics.into_iter().take(METRICS).map(metric_row).collect();
+        let mut rows: Vec<_> =
+            metrics.into_iter().take(METRICS).map(|it| metric_row(entry, it)).collect();
         if let Some(throughput) = throughput {
             let mut cells = vec![text("throughput"), text(throughput)];
             cells.resize(columns.len(), Line::default());
@@ -60,12 +61,12 @@ pub fn of(entry: &Entry, rank: usize, scope: &Scope) -> Option<Block> {
 /// More than any source measures, so that only a made-up comparison loses one.
 const METRICS: usize = 64;
 
-fn metric_row(metric: &MetricChange) -> TableRow {
-    let value = |value| Some(quantity(value, &metric.unit));
+fn metric_row(entry: &Entry, metric: &MetricChange) -> TableRow {
+    let readings = [metric.base, metric.head].map(|value| Some((value, metric.unit.as_str())));
     let verdict = metric.verdict.map(|it| Line::default().badge(rows::tone(it), word(it)));
     TableRow::from(vec![
         text(metric_label(&metric.metric)),
-        text(transition(value(metric.base), value(metric.head))),
+        text(entry.transition_in(&metric.metric, readings)),
         text(numbers::metric_change(metric)),
         toned(Tone::Muted, metric.change.and_then(numbers::interval).unwrap_or_default()),
         verdict.unwrap_or_default(),

@@ -57,7 +57,7 @@ fn finding(line: Line, comparison: &Comparison) -> Line {
     };
     let confirmed = if inconclusive > 0 { "confirmed slower" } else { "slower" };
     let opening = match (slower, faster) {
-        (0, 0) if compared(comparison) == 1 => format!("1 benchmark is not {confirmed} than "),
+        (0, 0) if compared(comparison) == 1 => format!("No benchmark is {confirmed} than "),
         (0, 0) => format!("None of {all} is {confirmed} than "),
         (0, _) => some(faster, "faster"),
         _ => some(slower, "slower"),

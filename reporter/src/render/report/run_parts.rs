@@ -4,8 +4,9 @@ use paceline_probe::model::{Benchmark, Part, PartKind};
 
 use super::{Scope, place, rows_beyond, run};
 use crate::render::document::Align::{Left, Right};
-use crate::render::document::{Block, Table, TableRow, name, text};
+use crate::render::document::{Block, Table, TableRow, Tone, name, text, toned};
 use crate::render::numbers::{metric_label, metric_order, percent};
+use crate::render::text::counted;
 
 const METRIC_COLUMNS: usize = 5;
 
@@ -63,5 +64,8 @@ pub fn table(ranked: &Ranked, heading: &str, scope: &Scope) -> Vec<Block> {
     };
     let rows = ranked.parts.iter().take(scope.parts).map(row).collect();
     let table = Block::Table(Table::new(&columns, rows));
-    [table].into_iter().chain(rows_beyond(ranked.parts.len(), scope)).collect()
+    let hidden = ranked.metrics.len() - metrics.len();
+    let note = format!("`--format csv` has {}", counted(hidden, "more metric"));
+    let note = (hidden > 0).then(|| Block::Paragraph(toned(Tone::Muted, note)));
+    [table].into_iter().chain(rows_beyond(ranked.parts.len(), scope)).chain(note).collect()
 }
