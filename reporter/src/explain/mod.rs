@@ -1,33 +1,212 @@
 //! Gathers counters and hotspots, in passes of their own that never disturb the timing.
+//!
+//! Whatever fails here becomes a note on its benchmark, and leaves the verdict on time as it was.
+
+mod blend;
+mod callgrind;
+mod native;
+mod tour;
+mod visitor;
+
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use paceline_probe::model::Run;
+use paceline_probe::model::metric::name;
+use paceline_probe::model::{BenchmarkKey, Run};
+use paceline_probe::observe::{Findings, add_once};
 
 use crate::build::Build;
-use crate::comparison::Comparison;
-use crate::evidence::Evidence;
+use crate::comparison::{Comparison, Verdict};
+use crate::evidence::{Evidence, RowEvidence, TargetEvidence};
+use crate::git::Repository;
 use crate::settings::Settings;
-use crate::sides::Sides;
+use crate::sides::{Sides, Which};
+use crate::{console, process};
+use callgrind::Valgrind;
+use tour::{Needs, Stop, Tour};
 
 /// Adds to both sides of each confirmed change, and of each row that has a threshold for a count.
 ///
-/// The evidence has each benchmark's shape and position, each target's start-up time, and whether
-/// the sides can be alive at once. Only an interruption is an error.
+/// Only an interruption is an error.
 pub fn comparison(
-    _comparison: &mut Comparison,
-    _builds: Sides<&Build>,
-    _evidence: &Evidence,
-    _settings: &Settings,
+    comparison: &mut Comparison,
+    builds: Sides<&Build>,
+    evidence: &Evidence,
+    settings: &Settings,
 ) -> Result<()> {
+    let verdicts: BTreeMap<_, _> =
+        comparison.benchmarks.iter().map(|row| (&row.key, row.verdict)).collect();
+    let needs = |key: &BenchmarkKey, row: &RowEvidence| {
+        let thresholds = &row.policy.count_thresholds;
+        let explanation = match verdicts.get(key)? {
+            Verdict::Slower | Verdict::Faster => true,
+            Verdict::Unchanged | Verdict::Inconclusive if !thresholds.is_empty() => false,
+            _ => return None,
+        };
+        let instructions = thresholds.contains_key(name::INSTRUCTIONS);
+        Some(Needs { counts: !thresholds.is_empty(), instructions, explanation })
+    };
+    let sides = Which::BOTH.map(|side| (side, builds[side]));
+    let mut harvest = gather(&sides, evidence, settings, needs)?;
+    for row in &mut comparison.benchmarks {
+        let mut found = harvest.found.remove(&row.key).unwrap_or_default();
+        for (benchmark, side) in [(&mut row.base, Which::Base), (&mut row.head, Which::Head)] {
+            let Some(benchmark) = benchmark else { continue };
+            found[side].drain(..).for_each(|it| it.add_to(benchmark, &mut comparison.notes));
+        }
+    }
+    add_once(&mut comparison.notes, harvest.notes);
+    for side in [&mut comparison.base, &mut comparison.head] {
+        side.testbed.collection.extend(harvest.collection.clone());
+    }
     Ok(())
 }
 
 /// Adds to every benchmark of a run of the head alone.
-pub fn run(
-    _run: &mut Run,
-    _build: &Build,
-    _evidence: &Evidence,
-    _settings: &Settings,
-) -> Result<()> {
+pub fn run(run: &mut Run, build: &Build, evidence: &Evidence, settings: &Settings) -> Result<()> {
+    let everything = Needs { counts: true, instructions: true, explanation: true };
+    let mut harvest = gather(&[(Which::Head, build)], evidence, settings, |_, _| Some(everything))?;
+    for benchmark in &mut run.benchmarks {
+        let found = harvest.found.remove(&benchmark.key).unwrap_or_default();
+        found.head.into_iter().for_each(|it| it.add_to(benchmark, &mut run.notes));
+    }
+    add_once(&mut run.notes, harvest.notes);
+    run.testbed.collection.extend(harvest.collection);
     Ok(())
+}
+
+#[derive(Default)]
+struct Harvest {
+    found: BTreeMap<BenchmarkKey, Sides<Vec<Findings>>>,
+    notes: Vec<String>,
+    /// For the testbed.
+    collection: BTreeMap<String, String>,
+}
+
+fn gather(
+    sides: &[(Which, &Build)],
+    evidence: &Evidence,
+    settings: &Settings,
+    needs: impl Fn(&BenchmarkKey, &RowEvidence) -> Option<Needs>,
+) -> Result<Harvest> {
+    let mut harvest = Harvest::default();
+    let valgrind = LazyCell::new(Valgrind::find);
+    let deadline = deadline(evidence, settings);
+    for target in &evidence.targets {
+        let wanted = |row: &RowEvidence| needs(&target.key.benchmark(&row.name), row);
+        let rows: Vec<_> = target.rows.iter().filter_map(|row| Some((row, wanted(row)?))).collect();
+        let Some(mut tours) = tours(sides, target, &rows, deadline) else { continue };
+        console::status("Profiling", &format!("{} of {}", tours[0].stops.len(), target.key));
+        let must_be_alone = target.conflict.is_some()
+            || rows.iter().any(|(row, _)| row.conflict.is_some() || row.policy.exclusive);
+        let together = if must_be_alone { 1 } else { tours.len() };
+
+        tours.chunks_mut(together).for_each(|tours| native::count(tours, settings));
+        let lacks = tours.iter().flat_map(|tour| &tour.stops).any(callgrind::lacks_instructions);
+        if lacks && cfg!(target_os = "linux") && settings.hotspots.callgrind != Some(false) {
+            for tours in tours.chunks_mut(together) {
+                harvest.count_with(valgrind.as_ref(), tours, settings);
+            }
+        }
+        explain_changed_counts(&mut tours);
+        tours.chunks_mut(together).for_each(|tours| native::sample(tours, settings));
+        process::check_interrupt()?;
+
+        for (tour, (side, _)) in tours.into_iter().zip(sides) {
+            for stop in tour.stops {
+                let key = target.key.benchmark(&stop.sighting.announcement.name);
+                harvest.found.entry(key).or_default()[*side] = stop.found;
+            }
+        }
+        harvest.describe(settings);
+    }
+    Ok(harvest)
+}
+
+impl Harvest {
+    fn count_with(&mut self, valgrind: Option<&Valgrind>, tours: &mut [Tour], settings: &Settings) {
+        let Some(valgrind) = valgrind else {
+            let note =
+                "Instructions are not counted: install Valgrind, and Callgrind will count them.";
+            return add_once(&mut self.notes, [note.to_owned()]);
+        };
+        self.collection.insert("valgrind".to_owned(), valgrind.version.clone());
+        self.collection
+            .insert("valgrind_address_randomisation".to_owned(), valgrind.count(tours, settings));
+    }
+
+    fn describe(&mut self, settings: &Settings) {
+        let plan = settings.hotspots.plan(Path::new(""));
+        let counters =
+            if settings.counters.hardware { "hardware where available" } else { "software" };
+        self.collection.insert("counters".to_owned(), counters.to_owned());
+        self.collection.insert("sampling_interval".to_owned(), format!("{:?}", plan.interval));
+        self.collection.insert("sampling_data_limit".to_owned(), format!("{} B", plan.data_limit));
+    }
+}
+
+/// Explaining may use what is left of a budget, and go a little over, since timing can use it all.
+fn deadline(evidence: &Evidence, settings: &Settings) -> Option<Instant> {
+    let budget = settings.budget?.0;
+    let left = budget.saturating_sub(Duration::from_secs_f64(evidence.spent));
+    Some(Instant::now() + left + (budget / 5).max(Duration::from_secs(5)))
+}
+
+/// A tour for each side, of the rows that ran on all of them. `None` if there are no such rows.
+fn tours<'a>(
+    sides: &[(Which, &'a Build)],
+    target: &'a TargetEvidence,
+    rows: &[(&'a RowEvidence, Needs)],
+    deadline: Option<Instant>,
+) -> Option<Vec<Tour<'a>>> {
+    let stop = |side: Which, &(row, needs): &(&'a RowEvidence, Needs)| {
+        let sighting = row.sides[side].as_ref().filter(|sighting| sighting.failure.is_none())?;
+        Some(Stop {
+            sighting,
+            shape: sighting.shape?,
+            policy: &row.policy,
+            needs,
+            deadline,
+            found: Vec::new(),
+        })
+    };
+    let rows: Vec<_> = rows
+        .iter()
+        .filter(|row| sides.iter().all(|(side, _)| stop(*side, row).is_some()))
+        .collect();
+    rows.first()?;
+    // The base's copy of the repository has no `.git`, but the workspace is as deep in it.
+    let depth = depth_in_repository(&sides.last()?.1.executable(&target.key)?.workspace_root);
+    let tour = |&(side, build): &(Which, &'a Build)| {
+        let executable = build.executable(&target.key)?;
+        let root = executable.workspace_root.ancestors().nth(depth).map(PathBuf::from)?;
+        let stops = rows.iter().filter_map(|row| stop(side, row)).collect();
+        Some(Tour { executable, root, startup: target.startup, stops })
+    };
+    sides.iter().map(tour).collect()
+}
+
+fn depth_in_repository(workspace: &Path) -> usize {
+    let depth = || {
+        let repository = Repository::around(workspace).ok()?.root.canonicalize().ok()?;
+        Some(workspace.canonicalize().ok()?.strip_prefix(repository).ok()?.components().count())
+    };
+    depth().unwrap_or(0)
+}
+
+/// A count that has crossed its threshold makes its row a change, which then needs explaining.
+fn explain_changed_counts(tours: &mut [Tour]) {
+    let [base, head] = tours else { return };
+    for (base, head) in base.stops.iter_mut().zip(&mut head.stops) {
+        let crossed = base.policy.count_thresholds.iter().any(|(metric, threshold)| {
+            base.count(metric)
+                .zip(head.count(metric))
+                .is_some_and(|(base, head)| head > base * (1.0 + threshold))
+        });
+        base.needs.explanation |= crossed;
+        head.needs.explanation |= crossed;
+    }
 }

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::path::Path;
-use std::thread::{self, ThreadId};
 
 use serde::{Deserialize, Serialize};
 
@@ -17,8 +16,8 @@ pub struct Bracketed {
     pub map: MemoryMap,
     /// The benchmark used `iter_custom`, so the dumps hold its set-up too.
     pub self_timed: bool,
-    /// Why the dumps do not stand for the timed code.
-    pub flaw: Option<String>,
+    /// The benchmark ran another process, whose work the dumps miss.
+    pub ran_processes: bool,
 }
 
 /// Runs the workload once, has Callgrind dump the costs of its timed code, and writes the receipt.
@@ -30,57 +29,39 @@ pub fn bracket(workload: &mut dyn Workload, iterations: u64, receipt: &Path) -> 
         return Err(io::Error::other("the benchmark is not running under Valgrind"));
     }
     let faults_before = faults_of_children();
-    let mut bracket = Bracket { sections: 0, home: thread::current().id(), away: false };
-    // A switch for each thread is all there is, so other threads count throughout.
-    request(Request::ToggleCollection);
+    let mut bracket = Bracket { sections: 0 };
     let pass = workload.run(iterations, &mut bracket);
     if bracket.sections > 1 {
         request(Request::Dump);
     }
     request(Request::StopInstrumentation);
-    request(Request::ToggleCollection);
-    let flaw = if faults_of_children() != faults_before {
-        Some("it runs other processes, whose work Callgrind does not see")
-    } else {
-        (bracket.away && bracket.sections > 1).then_some("its batches are timed on another thread")
-    };
     let bracketed = Bracketed {
         map: MemoryMap::of(std::process::id()),
         self_timed: pass.self_timed,
-        flaw: flaw.map(str::to_owned),
+        ran_processes: faults_of_children() != faults_before,
     };
     std::fs::write(receipt, serde_json::to_vec(&bracketed)?)
 }
 
+/// Each thread has its own switch, so only the timing thread stops counting between sections.
 struct Bracket {
     sections: u64,
-    /// The thread whose counting is off outside the timed code.
-    home: ThreadId,
-    away: bool,
-}
-
-impl Bracket {
-    fn toggle(&self) {
-        if !self.away {
-            request(Request::ToggleCollection);
-        }
-    }
 }
 
 impl Observer for Bracket {
     fn start(&mut self) {
-        // Starting late keeps the closure's own set-up fast.
-        if self.sections == 0 {
-            self.away = thread::current().id() != self.home;
+        self.sections += 1;
+        if self.sections == 1 {
+            // Starting late keeps the closure's own set-up fast. It turns every thread's switch on.
             request(Request::StartInstrumentation);
             request(Request::Zero);
+        } else {
+            request(Request::ToggleCollection);
         }
-        self.sections += 1;
-        self.toggle();
     }
 
     fn stop(&mut self) {
-        self.toggle();
+        request(Request::ToggleCollection);
         // Usually the only section: what other threads do after it stays out.
         if self.sections == 1 {
             request(Request::Dump);

@@ -1,0 +1,218 @@
+//! Instructions, in all and by function, from Callgrind: for machines without hardware counters.
+
+mod dump;
+mod steady;
+
+use std::ffi::OsString;
+use std::fs;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use paceline_probe::hotspots::callgrind::Bracketed;
+use paceline_probe::hotspots::{MemoryMap, charge_addresses};
+use paceline_probe::model::Metric;
+use paceline_probe::model::metric::{name, source, unit};
+use paceline_probe::observe::Findings;
+use paceline_probe::platform::valgrind::fix_addresses_of_children;
+use paceline_probe::protocol::Inspection;
+
+use super::tour::{Stop, Tour};
+use super::visitor::Visitor;
+use crate::pair::lab::{Fault, Worker};
+use crate::settings::Settings;
+use crate::{files, process};
+
+/// Every option that shapes the dump is given, and no `.valgrindrc` is read.
+const OPTIONS: [&str; 17] = [
+    "--command-line-only=yes",
+    "--tool=callgrind",
+    "--quiet",
+    "--vgdb=no",
+    "--fair-sched=try",
+    "--trace-children=no",
+    "--instr-atstart=no",
+    "--collect-atstart=yes",
+    "--separate-threads=no",
+    "--cache-sim=no",
+    "--branch-sim=no",
+    "--skip-plt=yes",
+    "--demangle=no",
+    "--dump-instr=yes",
+    "--dump-line=no",
+    "--compress-strings=no",
+    "--compress-pos=no",
+];
+
+/// About how many times slower code runs while Callgrind counts it.
+const SLOWDOWN: f64 = 50.0;
+/// The most that one call may be expected to take, when only an explanation rests on it.
+const EXPLAINING: Duration = Duration::from_secs(2);
+/// Functions with less than this share of the instructions are left out.
+const LEAST_SHARE: f64 = 1e-4;
+
+pub struct Valgrind {
+    pub version: String,
+}
+
+impl Valgrind {
+    /// The one on the `PATH`.
+    pub fn find() -> Option<Self> {
+        let answer = process::capture(process::command("valgrind").arg("--version")).ok()?;
+        Some(Self { version: answer.trim().strip_prefix("valgrind-")?.to_owned() })
+    }
+
+    /// Counts each side in a thread of its own. Returns how address randomisation was left.
+    pub fn count(&self, tours: &mut [Tour], settings: &Settings) -> String {
+        std::thread::scope(|scope| {
+            let side = |tour| {
+                scope.spawn(move || {
+                    let fixed = fix_addresses_of_children();
+                    self.count_side(tour, settings);
+                    fixed
+                })
+            };
+            let sides: Vec<_> = tours.iter_mut().map(side).collect();
+            randomisation(
+                sides
+                    .into_iter()
+                    .try_for_each(|side| side.join().expect("counting does not panic")),
+            )
+        })
+    }
+
+    fn count_side(&self, tour: &mut Tour, settings: &Settings) {
+        let folder = tempfile::Builder::new().prefix("paceline-callgrind-").tempdir();
+        let folder = folder.as_ref().map(|folder| folder.path());
+        let patience = if tour.stops.iter().any(|stop| stop.needs.instructions) {
+            settings.setup_timeout()
+        } else {
+            settings
+                .setup_timeout()
+                .min(10 * EXPLAINING + Duration::from_secs_f64(10.0 * tour.startup))
+        };
+        let mut visitor =
+            Visitor::new(tour.executable, launcher(folder.unwrap_or(Path::new(""))), patience);
+        for stop in tour.stops.iter_mut().filter(|stop| lacks_instructions(stop)) {
+            if !stop.needs.instructions && !stop.has_time_to_explain(SLOWDOWN * stop.shape.turn) {
+                continue;
+            }
+            let outcome = folder
+                .map_err(|error| anyhow!("there is nowhere to write its dumps ({error})"))
+                .and_then(|folder| self.count_one(&mut visitor, stop, folder, &tour.root));
+            stop.record(
+                outcome.map_err(|error| Fault(format!("{error:#}"))),
+                "Callgrind left its instructions unmeasured",
+            );
+        }
+    }
+
+    fn count_one(
+        &self,
+        visitor: &mut Visitor,
+        stop: &Stop,
+        folder: &Path,
+        root: &Path,
+    ) -> Result<Findings> {
+        let each = SLOWDOWN * stop.shape.turn / stop.shape.iterations as f64;
+        let (longest, patience) = match stop.policy.timeout {
+            timeout if stop.needs.instructions => (timeout / 2, timeout),
+            timeout => (EXPLAINING, timeout.min(10 * EXPLAINING)),
+        };
+        let remedy = if stop.needs.instructions { "; raise `timeout` to wait for it" } else { "" };
+        ensure!(
+            each <= longest.as_secs_f64(),
+            "one iteration would take about {each:.0} s under it{remedy}"
+        );
+
+        let warmed = visitor.visit(stop.sighting, |worker| worker.run(1, patience));
+        warmed.map_err(|fault| diagnose(fault, &visitor.last_words))?;
+        let mut map = MemoryMap::default();
+        // No call need take more than a second or so.
+        let count = steady::count(each.recip() as u64, |iterations| {
+            let (costs, bracketed) = bracket(visitor, stop, iterations, folder, patience)?;
+            map = bracketed.map;
+            anyhow::Ok(steady::Call { costs, self_timed: bracketed.self_timed })
+        })?;
+        if let Some(gap) = count.unsteady {
+            bail!(
+                "two counts of it differ by {:.1}%, so its work is not the same each time",
+                gap * 100.0
+            );
+        }
+        self.findings(count.costs, &map, root)
+    }
+
+    fn findings(&self, costs: dump::Costs, map: &MemoryMap, root: &Path) -> Result<Findings> {
+        let total = steady::total(&costs);
+        ensure!(total > 0.0, "more iterations of it do no more work");
+        let source = format!("{} {}", source::CALLGRIND, self.version);
+        let metric = |value| Metric::new(value, unit::COUNT, &source);
+        let costs: Vec<_> = costs.into_iter().filter(|(_, cost)| *cost != 0.0).collect();
+        let mut findings = charge_addresses(&costs, map, Some(root), (name::INSTRUCTIONS, &metric));
+        findings.parts.retain(|part| part.metrics[name::INSTRUCTIONS].value >= LEAST_SHARE * total);
+        findings.metrics.insert(name::INSTRUCTIONS.to_owned(), metric(total));
+        Ok(findings)
+    }
+}
+
+pub fn lacks_instructions(stop: &Stop) -> bool {
+    (stop.needs.instructions || stop.needs.explanation) && stop.count(name::INSTRUCTIONS).is_none()
+}
+
+fn launcher(folder: &Path) -> Vec<OsString> {
+    // Valgrind expands `%` in this path. The process id keeps a fork's dump apart.
+    let output =
+        format!("--callgrind-out-file={}/dump.%p", folder.to_string_lossy().replace('%', "%%"));
+    ["valgrind"].into_iter().chain(OPTIONS).chain([output.as_str()]).map(OsString::from).collect()
+}
+
+/// One call's costs. The folder holds nothing else, before or after.
+fn bracket(
+    visitor: &mut Visitor,
+    stop: &Stop,
+    iterations: u64,
+    folder: &Path,
+    patience: Duration,
+) -> Result<(dump::Costs, Bracketed)> {
+    let files =
+        || -> io::Result<Vec<_>> { fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect() };
+    files()?.into_iter().try_for_each(fs::remove_file)?;
+    let receipt = folder.join("receipt");
+    let inspection = Inspection::Bracket { iterations, receipt: receipt.clone() };
+    let answer = visitor.inspect(stop.sighting, inspection, patience);
+    if let Some(why) =
+        answer.map_err(|fault| diagnose(fault, &visitor.last_words))?.unavailable.pop()
+    {
+        bail!(why);
+    }
+    let bracketed: Bracketed = serde_json::from_str(&files::read_text(&receipt)?)?;
+    ensure!(!bracketed.ran_processes, "it runs other processes, whose work Callgrind does not see");
+    let mut costs = dump::Costs::new();
+    for file in files()?.iter().filter(|file| **file != receipt) {
+        dump::add(&files::read_text(file)?, &mut costs).context("its dump is unusable")?;
+    }
+    Ok((costs, bracketed))
+}
+
+/// Says what Valgrind's own complaints mean.
+fn diagnose(Fault(why): Fault, stderr: &str) -> anyhow::Error {
+    if stderr.contains("unhandled instruction") || stderr.contains("Unrecognised instruction") {
+        let level = if cfg!(target_arch = "x86_64") { "x86-64-v3" } else { "generic" };
+        anyhow!(
+            "Valgrind does not know an instruction in this build, as happens with `target-cpu=native`; build with `-Ctarget-cpu={level}`"
+        )
+    } else if stderr.contains("unhandled dwarf2") || stderr.contains("debuginfo reader") {
+        anyhow!(
+            "Valgrind cannot read this build's debug information; install Valgrind 3.23 or later"
+        )
+    } else {
+        anyhow!(why)
+    }
+}
+
+/// Containers often refuse to turn it off, which is no reason to stop.
+fn randomisation(turned_off: io::Result<()>) -> String {
+    turned_off.map_or_else(|error| format!("stayed on: {error}"), |()| "off".to_owned())
+}

@@ -1,0 +1,123 @@
+//! Counting and sampling, on the real processor.
+//!
+//! Each has processes of its own, because sampling starts a thread, after which the C library's
+//! allocator takes locks and so runs more instructions.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use paceline_probe::counters::CountPlan;
+use paceline_probe::observe::Findings;
+use paceline_probe::platform::scheduling;
+use paceline_probe::protocol::Inspection;
+
+use super::blend::blend;
+use super::tour::{Stop, Tour};
+use super::visitor::Visitor;
+use crate::pair::lab::{Fault, Worker};
+use crate::settings::Settings;
+
+const COUNTING_SECONDS: f64 = 0.02;
+/// The sides take turns of this length, so that the machine's drift falls on both.
+const SAMPLING_SECONDS: f64 = 0.04;
+const SAMPLING_TURNS: f64 = 4.0;
+/// A slow benchmark gets a longer interval, unless one is set.
+const MOST_SAMPLES: f64 = 5000.0;
+/// A call this long needs no warming up, and is too dear to repeat for every event.
+const SLOW_SECONDS: f64 = 0.25;
+/// A call of `count` runs the benchmark once for each group of events.
+const MOST_PASSES: u32 = 8;
+
+pub fn count(tours: &mut [Tour], settings: &Settings) {
+    let mut visitors: Vec<_> = tours.iter().map(|tour| tour.visitor(settings)).collect();
+    for index in 0..tours[0].stops.len() {
+        for (side, tour) in tours.iter_mut().enumerate() {
+            let stop = &mut tour.stops[index];
+            if !stop.needs.counts && !stop.has_time_to_explain(stop.shape.turn) {
+                continue;
+            }
+            let is_brief =
+                stop.shape.turn >= SLOW_SECONDS && stop.policy.count_thresholds.is_empty();
+            // The first two passes have instructions and allocations.
+            let pass_limit = NonZeroU32::new(2).filter(|_| is_brief);
+            let plan = CountPlan { pass_limit, ..settings.counters.plan() };
+            let inspection =
+                Inspection::Count { iterations: stop.iterations_in(COUNTING_SECONDS), plan };
+            let outcome = alone(&mut visitors, side, |visitor| {
+                warm_up(visitor, stop, None)?;
+                visitor.inspect(stop.sighting, inspection, stop.policy.timeout * MOST_PASSES)
+            });
+            stop.record(outcome, "It has no counts");
+        }
+    }
+}
+
+pub fn sample(tours: &mut [Tour], settings: &Settings) {
+    let mut visitors: Vec<_> = tours.iter().map(|tour| tour.visitor(settings)).collect();
+    let cpu = scheduling::allowed_cpus().last().copied();
+    for index in 0..tours[0].stops.len() {
+        let longest =
+            tours.iter().map(|tour| tour.stops[index].shape.turn).fold(SAMPLING_SECONDS, f64::max);
+        let seconds = longest * tours.len() as f64;
+        if !tours.iter_mut().all(|tour| tour.stops[index].has_time_to_explain(seconds)) {
+            continue;
+        }
+        let cpu = cpu.filter(|_| !tours.iter().any(|tour| tour.stops[index].shape.threaded));
+        let turns = (SAMPLING_TURNS * SAMPLING_SECONDS / longest).round().max(1.0) as usize;
+        let mut passes: Vec<Result<Vec<Findings>, Fault>> = vec![Ok(Vec::new()); tours.len()];
+        for turn in 0..turns {
+            // Base, head, head, base: a steady drift then cancels.
+            let mut order: Vec<_> = (0..tours.len()).collect();
+            order.rotate_left(turn % tours.len());
+            for side in order {
+                let Ok(taken) = &mut passes[side] else { continue };
+                let (tour, stop) = (&tours[side], &tours[side].stops[index]);
+                let outcome = alone(&mut visitors, side, |visitor| {
+                    if turn == 0 {
+                        warm_up(visitor, stop, cpu)?;
+                    }
+                    let inspection = sampling(tour, stop, longest, settings);
+                    visitor.inspect(stop.sighting, inspection, 2 * stop.policy.timeout)
+                });
+                match outcome {
+                    Ok(findings) => taken.push(findings),
+                    Err(fault) => passes[side] = Err(fault),
+                }
+            }
+        }
+        for (tour, passes) in tours.iter_mut().zip(passes) {
+            tour.stops[index].record(passes.map(blend), "It was not sampled");
+        }
+    }
+}
+
+fn sampling(tour: &Tour, stop: &Stop, longest_call: f64, settings: &Settings) -> Inspection {
+    let mut plan = settings.hotspots.plan(&tour.root);
+    if settings.hotspots.interval.is_none() {
+        plan.interval = plan.interval.max(Duration::from_secs_f64(longest_call / MOST_SAMPLES));
+    }
+    Inspection::Sample { iterations: stop.iterations_in(SAMPLING_SECONDS), plan }
+}
+
+/// Gets lazy initialisation out of the way.
+fn warm_up(visitor: &mut Visitor, stop: &Stop, cpu: Option<usize>) -> Result<(), Fault> {
+    visitor.visit(stop.sighting, |worker| {
+        cpu.into_iter().for_each(|cpu| worker.pin(cpu));
+        if stop.shape.turn < SLOW_SECONDS {
+            worker.run(stop.shape.iterations, stop.policy.timeout)?;
+        }
+        Ok(())
+    })
+}
+
+/// Acts on one side while the others are stopped.
+fn alone<T>(visitors: &mut [Visitor], side: usize, act: impl FnOnce(&mut Visitor) -> T) -> T {
+    let set_others_paused = |visitors: &mut [Visitor], paused| {
+        let others = visitors.iter_mut().enumerate().filter(|(other, _)| *other != side);
+        others.for_each(|(_, visitor)| visitor.set_paused(paused));
+    };
+    set_others_paused(visitors, true);
+    let outcome = act(&mut visitors[side]);
+    set_others_paused(visitors, false);
+    outcome
+}

@@ -1,0 +1,85 @@
+//! The benchmarks of one side of one bench target that are to be looked into.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use paceline_probe::observe::Findings;
+
+use super::visitor::Visitor;
+use crate::build::Executable;
+use crate::evidence::{Shape, Sighting};
+use crate::pair::lab::Fault;
+use crate::settings::{Policy, Settings};
+
+pub struct Tour<'a> {
+    pub executable: &'a Executable,
+    /// This side's copy of the repository.
+    pub root: PathBuf,
+    /// Seconds that the target spends outside its benchmarks.
+    pub startup: f64,
+    /// Tours that are taken together have the same benchmarks, in the same order.
+    pub stops: Vec<Stop<'a>>,
+}
+
+impl<'a> Tour<'a> {
+    pub fn visitor(&self, settings: &Settings) -> Visitor<'a> {
+        Visitor::new(self.executable, Vec::new(), settings.setup_timeout())
+    }
+}
+
+/// What is wanted of one benchmark.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Needs {
+    /// A verdict rests on its counts, so they are worth any wait.
+    pub counts: bool,
+    /// The same for its instructions, which can take Valgrind.
+    pub instructions: bool,
+    /// All that there is to know about it, as far as time allows.
+    pub explanation: bool,
+}
+
+pub struct Stop<'a> {
+    pub sighting: &'a Sighting,
+    pub shape: Shape,
+    pub policy: &'a Policy,
+    pub needs: Needs,
+    /// When to stop looking for what no verdict rests on.
+    pub deadline: Option<Instant>,
+    pub found: Vec<Findings>,
+}
+
+impl Stop<'_> {
+    /// As many iterations as take about this many seconds, set-up included.
+    pub fn iterations_in(&self, seconds: f64) -> u64 {
+        // A body that takes no time at all must not be asked for without end.
+        let turns = (seconds / self.shape.turn).clamp(1.0, 200.0);
+        (self.shape.iterations as f64 * turns) as u64
+    }
+
+    pub fn count(&self, metric: &str) -> Option<f64> {
+        self.found.iter().find_map(|findings| Some(findings.metrics.get(metric)?.value))
+    }
+
+    /// Whether there is time to spend about this many seconds on explaining. If not, it is noted.
+    pub fn has_time_to_explain(&mut self, seconds: f64) -> bool {
+        let end = Instant::now() + Duration::from_secs_f64(seconds);
+        let is_late =
+            self.needs.explanation && self.deadline.is_some_and(|deadline| end > deadline);
+        if is_late {
+            self.note("The budget left no time to profile it; raise --budget.".to_owned());
+        }
+        self.needs.explanation && !is_late
+    }
+
+    /// Keeps findings, or a note that `missing` is because of a fault.
+    pub fn record(&mut self, outcome: Result<Findings, Fault>, missing: &str) {
+        match outcome {
+            Ok(findings) => self.found.push(findings),
+            Err(Fault(why)) => self.note(format!("{missing}: {}.", why.trim_end_matches('.'))),
+        }
+    }
+
+    fn note(&mut self, note: String) {
+        self.found.push(Findings { notes: vec![note], ..Findings::default() });
+    }
+}

@@ -1,0 +1,176 @@
+//! The explain stage, with real workers and the real Valgrind. What a machine lacks is ignored.
+
+mod stage;
+mod suite;
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use cargo_paceline::comparison::{ChangeKind, Comparison, Presence, Row, Verdict};
+use libtest_mimic::{Arguments, Trial};
+use paceline_probe::model::{Benchmark, Run};
+use stage::Job;
+
+fn main() -> ExitCode {
+    if std::env::var_os(paceline_probe::protocol::ADDRESS_VARIABLE).is_some() {
+        suite::serve();
+        return ExitCode::SUCCESS;
+    }
+    if let Ok(job) = std::env::var(stage::JOB) {
+        println!("{}", serde_json::from_str::<Job>(&job).unwrap().carry_out().unwrap());
+        return ExitCode::SUCCESS;
+    }
+    let linux = cfg!(target_os = "linux");
+    let valgrind = linux && Command::new("valgrind").arg("--version").output().is_ok();
+    macro_rules! trials {
+        ($($test:ident if $possible:ident,)*) => {
+            vec![$(trial(stringify!($test), $test, $possible, stringify!($possible))),*]
+        };
+    }
+    let trials = trials![
+        callgrind_counts_the_timed_code_of_every_kind_of_benchmark if valgrind,
+        callgrind_names_an_added_helper_with_its_line if valgrind,
+        a_threshold_on_instructions_fails_a_row_whose_time_passed if valgrind,
+        counting_carries_on_when_randomisation_cannot_be_turned_off if valgrind,
+        sampling_names_an_added_helper_without_valgrind if linux,
+        an_unknown_instruction_is_explained_and_leaves_the_verdict if linux,
+        a_benchmark_too_slow_for_callgrind_is_listed_as_unmeasured if linux,
+    ];
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn trial(name: &str, test: fn(), possible: bool, need: &str) -> Trial {
+    let trial = Trial::test(name, move || {
+        test();
+        Ok(())
+    });
+    if possible { trial } else { trial.with_kind(format!("needs {need}")).with_ignored_flag(true) }
+}
+
+fn named<'a>(run: &'a Run, name: &str) -> &'a Benchmark {
+    run.benchmarks.iter().find(|benchmark| benchmark.key.name == name).unwrap()
+}
+
+fn instructions(run: &Run, name: &str) -> f64 {
+    let benchmark = named(run, name);
+    let metric = benchmark.metrics.get("instructions");
+    let metric = metric.unwrap_or_else(|| panic!("{name}: {:?}", benchmark.notes));
+    assert!(metric.source.starts_with("callgrind 3."), "{}", metric.source);
+    metric.value
+}
+
+fn says(notes: &[String], words: &str) -> bool {
+    notes.iter().any(|note| note.contains(words))
+}
+
+fn assert_helper_is_first(row: &Row, metric: &str) {
+    let cause = row.causes.first().unwrap_or_else(|| panic!("{row:#?}"));
+    assert_eq!((&*cause.function, &*cause.metric), ("explain::suite::added_helper", metric));
+    let location = cause.location.as_ref().unwrap();
+    assert!(location.file.ends_with("tests/explain/suite.rs") && location.in_repository);
+    assert_eq!((location.line, cause.presence), (Some(suite::HELPER_LINE), Presence::New));
+}
+
+/// A folder for the `PATH` with a `valgrind` that answers `--version` and otherwise runs `script`.
+fn fake_valgrind(script: &str) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let source = folder.path().join("source");
+    let version = r#"[ "$1" = --version ] && echo valgrind-3.99.0 && exit"#;
+    fs::write(&source, format!("#!/bin/sh\n{version}\n{script}\n")).unwrap();
+    // Another process writes it, because a fork of this one could hold it open and so unrunnable.
+    let mut install = Command::new("install");
+    assert!(install.arg(source).arg(folder.path().join("valgrind")).status().unwrap().success());
+    folder
+}
+
+fn callgrind_counts_the_timed_code_of_every_kind_of_benchmark() {
+    let run: Run = Job::new(None, &suite::NAMES, "").outcome(&[]);
+    let plain = instructions(&run, "plain");
+    for (name, times) in
+        [("double", 2.0), ("batched", 1.0), ("custom", 1.0), ("threaded", 100.0), ("edited", 1.0)]
+    {
+        let ratio = instructions(&run, name) / plain / times;
+        assert!((ratio - 1.0).abs() < 0.02, "{name}: {ratio}");
+    }
+    for (name, why) in [("panics", "not twice"), ("process", "runs other processes")] {
+        let benchmark = named(&run, name);
+        assert!(!benchmark.metrics.contains_key("instructions") && benchmark.failure.is_none());
+        assert!(says(&benchmark.notes, why), "{:?}", benchmark.notes);
+    }
+
+    // Alone, and with room for one iteration where there was room for many.
+    let again: Run = Job { pace: 0.015, ..Job::new(None, &["plain"], "") }.outcome(&[]);
+    assert!((instructions(&again, "plain") / plain - 1.0).abs() < 1e-3);
+}
+
+fn callgrind_names_an_added_helper_with_its_line() {
+    let comparison: Comparison = Job::new(Some(Verdict::Slower), &["edited"], "").outcome(&[]);
+    let row = &comparison.benchmarks[0];
+    assert_helper_is_first(row, "instructions");
+    assert!(row.causes[0].share > 0.99);
+    assert_eq!(row.explanation.as_ref().unwrap().kind, ChangeKind::Instructions);
+}
+
+fn a_threshold_on_instructions_fails_a_row_whose_time_passed() {
+    let job = Job::new(
+        Some(Verdict::Unchanged),
+        &["plain", "edited"],
+        "thresholds.instructions = \"1%\"",
+    );
+    let comparison: Comparison = job.outcome(&[]);
+    let [plain, edited] = &comparison.benchmarks[..] else { panic!("{comparison:?}") };
+    assert_eq!((plain.verdict, plain.unchecked), (Verdict::Unchanged, false));
+    assert_eq!(edited.verdict, Verdict::Slower);
+    assert_helper_is_first(edited, "instructions");
+}
+
+fn counting_carries_on_when_randomisation_cannot_be_turned_off() {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, stub) = (folder.path().join("stub.c"), folder.path().join("stub.so"));
+    let refuse =
+        "#include <errno.h>\nint personality(unsigned long it) { errno = EPERM; return -1; }";
+    fs::write(&source, refuse).unwrap();
+    let mut compile = Command::new("cc");
+    assert!(
+        compile.args(["-shared", "-fPIC", "-o"]).args([&stub, &source]).status().unwrap().success()
+    );
+
+    let run: Run = Job::new(None, &["plain"], "").outcome(&[("LD_PRELOAD", &stub)]);
+    assert!(instructions(&run, "plain") > 0.0);
+    assert!(run.testbed.collection["valgrind_address_randomisation"].starts_with("stayed on"));
+}
+
+fn sampling_names_an_added_helper_without_valgrind() {
+    let job = Job::new(Some(Verdict::Slower), &["edited"], "");
+    let comparison: Comparison = job.outcome(&[("PATH", Path::new("/nonexistent"))]);
+    assert!(says(&comparison.notes, "install Valgrind"));
+    if let Some(note) = comparison.notes.iter().find(|note| note.contains("not sampled")) {
+        return eprintln!("skipped: {note}");
+    }
+    assert_helper_is_first(&comparison.benchmarks[0], "cpu_time");
+}
+
+fn an_unknown_instruction_is_explained_and_leaves_the_verdict() {
+    let fake =
+        fake_valgrind("echo 'vex amd64->IR: unhandled instruction bytes: 0x62' >&2; kill -ILL $$");
+    let job = Job::new(Some(Verdict::Slower), &["plain", "edited"], "");
+    let comparison: Comparison = job.outcome(&[("PATH", fake.path())]);
+    let remedy = if cfg!(target_arch = "x86_64") { "target-cpu=x86-64-v3" } else { "target-cpu" };
+    for row in &comparison.benchmarks {
+        let head = row.head.as_ref().unwrap();
+        assert!(says(&head.notes, "unmeasured") && says(&head.notes, remedy), "{:?}", head.notes);
+        assert!(
+            !head.metrics.contains_key("instructions") && head.metrics.contains_key("cpu_time")
+        );
+        assert_eq!((row.verdict, row.unchecked), (Verdict::Slower, false));
+    }
+}
+
+fn a_benchmark_too_slow_for_callgrind_is_listed_as_unmeasured() {
+    let fake = fake_valgrind("exit 1");
+    let run: Run =
+        Job { pace: 4.0, ..Job::new(None, &["plain"], "") }.outcome(&[("PATH", fake.path())]);
+    let notes = &named(&run, "plain").notes;
+    assert!(says(notes, "about 200 s") && says(notes, "`timeout`"), "{notes:?}");
+}

@@ -1,0 +1,118 @@
+//! Runs the explain stage on the suite, in a process of its own so that a test can set its `PATH`.
+
+use std::path::Path;
+use std::process::Command;
+
+use cargo_paceline::build::{Build, Executable, TargetKey};
+use cargo_paceline::comparison::{Change, Comparison, Method, Row, Side, Verdict};
+use cargo_paceline::evidence::{Evidence, RowEvidence, Shape, Sighting, TargetEvidence};
+use cargo_paceline::explain;
+use cargo_paceline::judge::{causes, details};
+use cargo_paceline::settings::Settings;
+use cargo_paceline::sides::Sides;
+use paceline_probe::model::{Benchmark, Run, Testbed};
+use paceline_probe::protocol::Announcement;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::suite;
+
+pub const JOB: &str = "EXPLAIN_JOB";
+
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    /// With a verdict on time, a comparison. Without, a run.
+    pub verdict: Option<Verdict>,
+    pub names: Vec<String>,
+    pub settings: String,
+    /// The seconds that an iteration is said to take, which decides how many are run.
+    pub pace: f64,
+}
+
+impl Job {
+    pub fn new(verdict: Option<Verdict>, names: &[&str], settings: &str) -> Self {
+        let names = names.iter().map(|name| (*name).to_owned()).collect();
+        // Otherwise a machine with a PMU would never start Valgrind.
+        let settings = format!("{settings}\n[counters]\nhardware = false");
+        Self { verdict, names, settings, pace: 1e-3 }
+    }
+
+    pub fn outcome<T: DeserializeOwned>(&self, environment: &[(&str, &Path)]) -> T {
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        command.env(JOB, serde_json::to_string(self).unwrap()).envs(environment.iter().copied());
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
+    /// The child's side of `outcome`.
+    pub fn carry_out(&self) -> serde_json::Result<String> {
+        let settings = Settings::parse(&self.settings).unwrap();
+        let evidence = self.evidence(&settings);
+        let benchmarks = self.names.iter().map(|name| Benchmark::new(key().benchmark(name)));
+        let Some(verdict) = self.verdict else {
+            let mut run = Run::new(Testbed::default(), benchmarks.collect());
+            explain::run(&mut run, &build(false), &evidence, &settings).unwrap();
+            return serde_json::to_string(&run);
+        };
+        let row = |benchmark: Benchmark| Row {
+            change: Change::between(1.0, if verdict == Verdict::Slower { 1.5 } else { 1.0 }),
+            rounds: 10,
+            base: Some(benchmark.clone()),
+            head: Some(benchmark.clone()),
+            ..Row::new(benchmark.key, verdict, "time", 0.02)
+        };
+        let mut comparison = Comparison::new(Method::Paired, Side::default(), Side::default());
+        comparison.benchmarks = benchmarks.map(row).collect();
+        let builds = Sides { base: build(false), head: build(true) };
+        explain::comparison(&mut comparison, builds.as_ref(), &evidence, &settings).unwrap();
+        for row in &mut comparison.benchmarks {
+            details::fill(row, &settings.policy(&row.key.name));
+            causes::explain(row);
+        }
+        serde_json::to_string(&comparison)
+    }
+
+    fn evidence(&self, settings: &Settings) -> Evidence {
+        let row = |name: &String| {
+            let sighting = Sighting {
+                announcement: Announcement { name: name.clone(), ..Announcement::default() },
+                position: suite::NAMES.iter().position(|known| known == name).unwrap(),
+                shape: Some(Shape {
+                    iterations: if name == "edited" { 10 } else { 1 },
+                    turn: self.pace * if name == "threaded" { 10.0 } else { 1.0 },
+                    threaded: name == "threaded",
+                    ..Shape::default()
+                }),
+                failure: None,
+            };
+            RowEvidence {
+                name: name.clone(),
+                policy: settings.policy(name),
+                sides: Sides::from_fn(|_| Some(sighting.clone())),
+                conflict: None,
+                rounds: Vec::new(),
+            }
+        };
+        let rows = self.names.iter().map(row).collect();
+        let target = TargetEvidence { key: key(), rows, ..TargetEvidence::default() };
+        Evidence { targets: vec![target], ..Evidence::default() }
+    }
+}
+
+fn key() -> TargetKey {
+    TargetKey { package: "package".to_owned(), name: "suite".to_owned() }
+}
+
+fn build(edited: bool) -> Build {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut build = Build::default();
+    build.executables.push(Executable {
+        key: key(),
+        path: std::env::current_exe().unwrap(),
+        folder: folder.into(),
+        workspace_root: folder.into(),
+        environment: edited.then(|| (suite::EDITED.into(), "1".into())).into_iter().collect(),
+    });
+    build
+}
