@@ -13,6 +13,8 @@ pub struct Evidence {
     pub shards: usize,
     /// Seconds of wall time so far.
     pub spent: f64,
+    /// The part of that which gave no rounds: surveys, time-outs and finding out what failed.
+    pub spent_aside: f64,
 }
 
 impl Evidence {
@@ -34,8 +36,9 @@ pub struct TargetEvidence {
     pub layouts: Layouts,
     /// What happened when both sides were alive at once, if they cannot be.
     pub conflict: Option<String>,
-    /// How many rounds have been planned, which numbers the next one.
     pub rounds: usize,
+    /// The seed of the latest relink.
+    pub latest_layout: u32,
     pub rows: Vec<RowEvidence>,
 }
 
@@ -72,6 +75,15 @@ impl RowEvidence {
             && head.failure.is_none()
             && base.announcement.custom_unit == head.announcement.custom_unit;
         Sides { base: base.shape.as_ref(), head: head.shape.as_ref() }.both().filter(|_| usable)
+    }
+
+    /// How many times the base's work the head declares. Changes are per unit of work.
+    pub fn work_ratio(&self) -> f64 {
+        let declared =
+            self.sides.as_ref().map(|sighting| sighting.as_ref()?.announcement.throughput).both();
+        declared
+            .and_then(|declared| declared.head.relative_to(&declared.base))
+            .map_or(1.0, |(ratio, _)| ratio)
     }
 
     pub fn readings(&self, phase: Phase) -> Vec<Reading> {
@@ -129,8 +141,6 @@ pub struct Reading {
     pub typical: f64,
     /// Each side's mean for one iteration. It has every rare cost in it, and more noise.
     pub means: Sides<f64>,
-    /// The pairs in which that side's turn took far longer than the other's explains.
-    pub spikes: Sides<u32>,
     /// How many iterations each side ran.
     pub iterations: u64,
 }

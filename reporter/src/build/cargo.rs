@@ -87,6 +87,7 @@ impl<'a> Cargo<'a> {
     }
 
     pub fn build(&self, workspace: &Metadata, mut selection: Selection) -> Result<Build> {
+        self.claim_target_folder(workspace)?;
         let artifacts = loop {
             if selection.targets.is_empty() {
                 break Artifacts::default();
@@ -156,6 +157,23 @@ impl<'a> Cargo<'a> {
         }
         build.skipped.sort();
         Ok(Build { artifacts, ..build })
+    }
+
+    /// Cargo names a member's files alike in every checkout and trusts their times. So where
+    /// checkouts share a target folder, one's old build could pass for another's.
+    fn claim_target_folder(&self, workspace: &Metadata) -> Result<()> {
+        let (marker, root) = (self.target_folder.join("checkout"), self.root.to_string_lossy());
+        if std::fs::read_to_string(&marker).is_ok_and(|owner| owner != root) {
+            let mut clean = self.tool("cargo");
+            clean
+                .args(["clean", "--profile", self.profile(), "--target-dir"])
+                .arg(&self.target_folder);
+            clean.args(
+                workspace.workspace_members.iter().map(|member| format!("--package={member}")),
+            );
+            process::capture(clean.env("CARGO_BUILD_BUILD_DIR", &self.target_folder))?;
+        }
+        Ok(paceline_probe::store::write_atomically(&marker, root.as_bytes())?)
     }
 
     /// Returns cargo's message too, if it failed for another reason than a compiler's error.

@@ -29,7 +29,12 @@ impl Restored {
         } else {
             None
         };
-        Ok(Self { path, kept_copy: kept_copy(project), original })
+        let restored = Self { path, kept_copy: kept_copy(project), original };
+        // Resolving afresh each time would ask the registry, and could change what has been built.
+        if restored.original.is_none() && restored.kept_copy.is_file() {
+            fs::copy(&restored.kept_copy, &restored.path)?;
+        }
+        Ok(restored)
     }
 
     fn restore(&self) -> io::Result<()> {

@@ -3,6 +3,7 @@
 pub mod causes;
 mod change;
 pub mod details;
+pub mod effect;
 pub mod gate;
 pub mod paired;
 mod parts;

@@ -1,12 +1,14 @@
 //! From `Evidence` to rows.
 
+use paceline_probe::display;
 use paceline_probe::model::Benchmark;
+use paceline_probe::model::metric::name;
 
-use super::sequential::{Purpose, Standing, Trial};
+use super::sequential::{Assessment, LAYOUT_ALLOWANCE, Purpose, Standing, Trial};
 use super::stats::Estimate;
 use crate::build::TargetKey;
-use crate::comparison::{Change, Row, Verdict};
-use crate::evidence::{Evidence, RowEvidence, Sighting, TargetEvidence};
+use crate::comparison::{Row, Verdict};
+use crate::evidence::{Evidence, Layouts, RowEvidence, Sighting, TargetEvidence};
 use crate::sides::{Sides, Which};
 
 /// The name of the row for a bench target that stopped outside any benchmark.
@@ -15,37 +17,164 @@ pub const WHOLE_TARGET: &str = "(bench target)";
 /// An iteration that takes fewer seconds than this does no more than the loop around it.
 const EMPTY_LOOP: f64 = 0.5e-9;
 
+const RAISE_BUDGET: &str = "raise --budget, or select fewer benchmarks";
+
 pub fn rows(evidence: &Evidence, purpose: Purpose) -> Vec<Row> {
     let trial = Trial::new(evidence, purpose);
-    evidence.rows().map(|(target, row)| judge_row(&trial, target, row)).collect()
+    let mut rows: Vec<_> =
+        evidence.rows().map(|(target, row)| judge_row(&trial, target, row)).collect();
+    for target in &evidence.targets {
+        // A benchmark that only the base has carries the failure. Without one it needs a row of its own.
+        if target.faults.head.is_some() && target.rows.iter().all(|row| row.sides.head.is_some()) {
+            let row =
+                Row::new(target.key.benchmark(WHOLE_TARGET), Verdict::Failed, name::TIME, 0.0);
+            rows.push(Row { reason: target.faults.head.clone(), ..row });
+        }
+    }
+    rows
 }
 
-pub fn notes(_evidence: &Evidence) -> Vec<String> {
-    Vec::new()
+/// How each target was measured, where that was not the usual way.
+pub fn notes(evidence: &Evidence) -> Vec<String> {
+    let mut notes = Vec::new();
+    for TargetEvidence { key, layouts, conflict, .. } in &evidence.targets {
+        if let Layouts::Unavailable { why } = layouts {
+            let allowance = LAYOUT_ALLOWANCE * 100.0;
+            notes.push(format!("{key} was not relinked ({why}), so a change must exceed {allowance}%, which code layout alone can cause"));
+        }
+        notes.extend(
+            conflict.iter().map(|conflict| format!("{key}: {}", whole_processes(conflict))),
+        );
+    }
+    notes
+}
+
+fn whole_processes(conflict: &str) -> String {
+    format!(
+        "whole processes took turns, which is noisier, after a failure with both alive ({conflict}); `exclusive = true` in paceline.toml skips that attempt"
+    )
 }
 
 fn judge_row(trial: &Trial, target: &TargetEvidence, evidence: &RowEvidence) -> Row {
-    let sides = Sides::from_fn(|side: Which| {
+    let Sides { base, head } = evidence.sides.as_ref().map(Option::as_ref);
+    let assessment = trial.assess(target, evidence);
+    let measured = Sides::from_fn(|side: Which| {
         let repeats: Vec<_> =
             evidence.rounds.iter().map(|round| round.reading.means[side]).collect();
-        let value = Estimate::trimmed_mean(&repeats, 0.2).map(|estimate| estimate.value);
-        Some(benchmark(&target.key, evidence.sides[side].as_ref()?, value, repeats))
+        Some(benchmark(
+            &target.key,
+            evidence.sides[side].as_ref()?,
+            typical_value(evidence, side, &assessment),
+            repeats,
+        ))
     });
-    let assessment = trial.assess(target, evidence);
-    let verdict = match assessment.standing {
-        Standing::Settled(verdict) => verdict,
-        _ => Verdict::Inconclusive,
+    let metric = head.or(base).map_or(name::TIME, |sighting| sighting.announcement.metric());
+    let row = Row {
+        gates: evidence.policy.gates,
+        base: measured.base,
+        head: measured.head,
+        ..Row::new(
+            target.key.benchmark(&evidence.name),
+            Verdict::Inconclusive,
+            metric,
+            evidence.policy.threshold,
+        )
     };
+    let failure = |sighting: Option<&Sighting>, side| {
+        sighting.map_or(&target.faults[side], |sighting| &sighting.failure).clone()
+    };
+    match (base, head, failure(base, Which::Base), failure(head, Which::Head)) {
+        (.., Some(why)) => Row { verdict: Verdict::Failed, reason: Some(why), ..row },
+        (_, None, ..) => Row { verdict: Verdict::Removed, ..row },
+        (_, _, Some(why), _) => {
+            Row { verdict: Verdict::Added, reason: Some(format!("on the base, {why}")), ..row }
+        }
+        (None, ..) => Row { verdict: Verdict::Added, ..row },
+        (Some(base), Some(head), ..)
+            if base.announcement.custom_unit != head.announcement.custom_unit =>
+        {
+            Row {
+                verdict: Verdict::Added,
+                reason: Some("the base measures it in another unit".to_owned()),
+                ..row
+            }
+        }
+        _ => with_assessment(row, evidence, &assessment),
+    }
+}
+
+/// A side's value. The head's is the base's with the change applied, since only their ratio is known well.
+fn typical_value(evidence: &RowEvidence, side: Which, assessment: &Assessment) -> Option<f64> {
+    let own = |side| {
+        let means: Vec<_> = evidence.rounds.iter().map(|round| round.reading.means[side]).collect();
+        Estimate::trimmed_mean(&means, 0.2).map(|estimate| estimate.value)
+    };
+    match (side, own(Which::Base), own(side), assessment.change) {
+        (Which::Head, Some(base), Some(head), Some(change)) if base > 0.0 && head > 0.0 => {
+            Some(base * (1.0 + change.estimate) * evidence.work_ratio())
+        }
+        (_, _, value, _) => value,
+    }
+}
+
+fn with_assessment(mut row: Row, evidence: &RowEvidence, assessment: &Assessment) -> Row {
+    let rounds = evidence.rounds.len();
+    let base_is_zero = evidence.rounds.iter().all(|round| round.reading.means.base == 0.0);
+    let all_clock = evidence
+        .shapes()
+        .is_some_and(|shapes| shapes.base.below_resolution && shapes.head.below_resolution);
+    let (verdict, reason) = match assessment.standing {
+        Standing::Settled(Verdict::Unchanged) if all_clock => {
+            (Verdict::Inconclusive, Some("below the clock's resolution".to_owned()))
+        }
+        Standing::Settled(Verdict::Inconclusive) => {
+            (Verdict::Inconclusive, Some(doubt(assessment)))
+        }
+        Standing::Settled(verdict) => (verdict, None),
+        Standing::Unmeasured => (
+            Verdict::Inconclusive,
+            Some(format!(
+                "the budget ran out after {rounds} rounds, too few to judge; {RAISE_BUDGET}"
+            )),
+        ),
+        Standing::Screening => {
+            (Verdict::Inconclusive, Some(format!("the budget ran out after {rounds} rounds")))
+        }
+        Standing::Confirming => (
+            Verdict::Inconclusive,
+            Some(format!("the budget ran out before it was confirmed; {RAISE_BUDGET}")),
+        ),
+    };
+    if assessment.rare_costs && matches!(verdict, Verdict::Slower | Verdict::Faster) {
+        row.notes.push("much of the change falls on a few of the iterations".to_owned());
+    }
+    row.notes.extend(evidence.conflict.as_deref().map(whole_processes));
     Row {
-        base: sides.base,
-        head: sides.head,
-        rounds: evidence.rounds.len(),
-        change: assessment.effect.map(|(e, l, h)| Change {
-            estimate: e.exp_m1(),
-            low: Some(l.exp_m1()),
-            high: Some(h.exp_m1()),
-        }),
-        ..Row::new(target.key.benchmark(&evidence.name), verdict, "time", evidence.policy.threshold)
+        verdict,
+        reason,
+        unchecked: assessment.standing == Standing::Unmeasured
+            || (verdict == Verdict::Inconclusive && assessment.is_surely_slower()),
+        threshold: assessment.threshold,
+        change: assessment.change.filter(|_| !base_is_zero),
+        resolution: assessment.resolution,
+        rounds,
+        ..row
+    }
+}
+
+/// Why all its rounds did not settle a row.
+fn doubt(assessment: &Assessment) -> String {
+    let bounds = assessment.change.and_then(|change| change.low.zip(change.high));
+    let margin = bounds.map_or(f64::INFINITY, |(low, high)| (high - low) / 2.0);
+    if assessment.widened {
+        "within what code layout alone can cause".to_owned()
+    } else if margin < assessment.threshold / 2.0 {
+        "too close to the threshold to call".to_owned()
+    } else {
+        format!(
+            "±{}, as it varies from process to process",
+            display::change(margin).trim_start_matches('+')
+        )
     }
 }
 

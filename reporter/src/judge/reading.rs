@@ -2,39 +2,30 @@
 
 use paceline_probe::protocol::Turn;
 
-use super::stats::{self, Estimate};
+use super::stats;
 use crate::evidence::Reading;
 use crate::sides::Sides;
 
 /// A turn that lost more than this share of its time is left out of the typical ratio.
 const DISTURBED: f64 = 0.02;
-/// The share of the pairs that is cut from each end for the typical ratio.
-const TRIM: f64 = 0.25;
-/// A turn is a spike when it is this many times as long as the other side's turn explains.
-const SPIKE: f64 = 1.5;
 
 /// `turns` holds at least one turn a side, and as many on both.
 pub fn of_turns(turns: &Sides<Vec<Turn>>, iterations: u64, threaded: bool) -> Reading {
-    let pairs: Vec<_> = turns.base.iter().zip(&turns.head).collect();
-    let ratio = |(base, head): &(&Turn, &Turn)| {
-        log_ratio(net_value(base, threaded), net_value(head, threaded))
+    // Each turn is set against the other side's turns before and after it, which cancels drift.
+    let (base, head) = (&turns.base, &turns.head);
+    let neighbours = || {
+        base.iter().zip(head).chain(base[1..].iter().zip(head)).chain(base.iter().zip(&head[1..]))
     };
+    let ratio = |(base, head)| log_ratio(net_value(base, threaded), net_value(head, threaded));
     let is_calm = |turn: &Turn| threaded || turn.lost <= DISTURBED * turn.elapsed;
     let calm: Vec<_> =
-        pairs.iter().filter(|(base, head)| is_calm(base) && is_calm(head)).map(ratio).collect();
-    let all: Vec<_> = pairs.iter().map(ratio).collect();
+        neighbours().filter(|(base, head)| is_calm(base) && is_calm(head)).map(ratio).collect();
     // Long turns are all disturbed, and then taking the lost time off has to do.
-    let usable = if calm.len() * 3 >= all.len() { &calm } else { &all };
-    let typical = Estimate::trimmed_mean(usable, TRIM)
-        .map_or_else(|| stats::mean(usable), |estimate| estimate.value);
-    let count = |sign: f64| {
-        all.iter().filter(|ratio| sign * (*ratio - typical) > SPIKE.ln()).count() as u32
-    };
+    let usable = if calm.len() >= base.len() { calm } else { neighbours().map(ratio).collect() };
     Reading {
-        typical,
+        typical: stats::median(usable),
         means: turns.as_ref().map(|turns| mean_of(turns, iterations, threaded)),
-        spikes: Sides { base: count(-1.0), head: count(1.0) },
-        iterations: iterations * pairs.len() as u64,
+        iterations: iterations * base.len() as u64,
     }
 }
 
@@ -59,4 +50,52 @@ fn net_value(turn: &Turn, threaded: bool) -> f64 {
     }
     let untimed = (turn.elapsed - turn.value).max(0.0);
     turn.value - (turn.lost * turn.value / turn.elapsed).max(turn.lost - untimed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn turn(value: f64, lost: f64) -> Turn {
+        Turn { value: value + lost, elapsed: value + lost, lost, ..Turn::default() }
+    }
+
+    fn reading(head: impl Fn(u32) -> Turn) -> Reading {
+        of_turns(
+            &Sides { base: vec![turn(1.0, 0.0); 50], head: (0..50).map(head).collect() },
+            1,
+            false,
+        )
+    }
+
+    #[test]
+    fn lost_time_counts_in_neither_figure() {
+        let read = reading(|index| turn(1.02, if index % 3 == 0 { 9.0 } else { 0.0 }));
+        assert!(
+            (read.typical - 1.02_f64.ln()).abs() < 1e-12 && (read.means.head - 1.02).abs() < 1e-12
+        );
+    }
+
+    #[test]
+    fn a_rare_cost_of_the_benchmarks_own_stays_in_the_mean() {
+        let read = reading(|index| turn(if index == 7 { 6.0 } else { 1.0 }, 0.0));
+        assert_eq!((read.typical, read.means.head), (0.0, 1.1));
+    }
+
+    #[test]
+    fn time_lost_in_set_up_is_not_taken_from_the_routine() {
+        assert_eq!(
+            net_value(&Turn { value: 0.2, elapsed: 3.5, lost: 3.0, ..Turn::default() }, false),
+            0.2
+        );
+    }
+
+    #[test]
+    fn zeros_give_finite_ratios() {
+        assert_eq!(log_ratio(0.0, 0.0), 0.0);
+        assert!(
+            (10.0..20.0).contains(&log_ratio(0.0, 3.0))
+                && (10.0..20.0).contains(&-log_ratio(3.0, 0.0))
+        );
+    }
 }

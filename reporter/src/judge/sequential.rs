@@ -1,13 +1,43 @@
 //! Decides a row in stages, as its rounds come in.
+//!
+//! Screening looks after every round and only ever clears a row or makes it a suspect. A suspect
+//! is then tested on fresh rounds at fixed looks. Those rounds had no part in choosing it, so
+//! sharing [`FALSE_ALARMS`] among the suspects and the looks bounds it for the whole pull request.
 
-use super::reading::log_ratio;
-use super::stats::Estimate;
-use crate::comparison::Verdict;
-use crate::evidence::{Evidence, Layouts, Phase, Reading, RowEvidence, TargetEvidence};
+use super::effect::{self, Effect};
+use crate::comparison::{Change, Verdict};
+use crate::evidence::{Evidence, Layouts, Phase, RowEvidence, TargetEvidence};
+
+/// The most that chance may fail a pull request that changed nothing.
+const FALSE_ALARMS: f64 = 0.01;
+/// The chance that the truth lies above, or below, a row's interval.
+const INTERVAL_RISK: f64 = 0.025;
+/// The chance, each way, that one look makes a suspect of a row that did not change.
+const SUSPICION_RISK: f64 = 0.01;
+/// The numbers of confirming rounds at which a change may be declared.
+const LOOKS: [usize; 11] = [5, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192];
+/// A row with fewer rounds than this has not been checked.
+const MEASURED: usize = 4;
+/// Fewer rounds than this could all miss a way in which a process can go.
+const FEWEST: usize = 8;
+/// The same where a round takes more than [`DEAR_ROUND`] seconds.
+const FEWEST_WHEN_DEAR: usize = 5;
+const DEAR_ROUND: f64 = 2.0;
+/// Each phase ends here, unless the row looks surely slower.
+const MOST: usize = 96;
+/// From here on, a row that more rounds would not settle is given up.
+const PATIENCE: usize = 32;
+/// A self-check takes this many rounds, and says what a confirmation of as many would find.
+const SELF_CHECK: usize = 24;
+/// What code layout alone can do to a row that cannot be relinked.
+pub const LAYOUT_ALLOWANCE: f64 = 0.05;
+/// A change of fewer seconds than this is less than one cycle of any CPU.
+const TIME_FLOOR: f64 = 0.1e-9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     Gate,
+    /// Measure every row alike, to learn how noisy it is.
     SelfCheck,
 }
 
@@ -19,63 +49,200 @@ pub enum Standing {
     Settled(Verdict),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Assessment {
     pub standing: Standing,
-    pub stretch: f64,
-    pub effect: Option<(f64, f64, f64)>,
+    pub change: Option<Change>,
+    /// The row's threshold, or the floor where that is larger.
+    pub threshold: f64,
+    /// A cost may fall on few iterations, so each process should run more of them.
+    pub rare_costs: bool,
+    /// The interval has [`LAYOUT_ALLOWANCE`] added to each end.
+    pub widened: bool,
+    /// The smallest change that confirming would find nine times in ten.
+    pub resolution: Option<f64>,
 }
 
+impl Assessment {
+    pub fn is_surely_slower(&self) -> bool {
+        self.change.and_then(|change| change.low).is_some_and(|low| low > self.threshold)
+    }
+}
+
+/// The rules that all the rows of one comparison are tried under.
 pub struct Trial {
+    purpose: Purpose,
+    /// The chance of a false alarm that one look at one suspect may take.
     risk: f64,
 }
 
 impl Trial {
-    pub fn new(evidence: &Evidence, _purpose: Purpose) -> Self {
-        Self { risk: 0.01 / 10.0 / evidence.rows().count().max(1) as f64 }
+    pub fn new(evidence: &Evidence, purpose: Purpose) -> Self {
+        let is_suspect = |(target, row): &(&TargetEvidence, &RowEvidence)| {
+            Case::new(target, row).screen().0 == Standing::Confirming
+        };
+        let suspects = evidence.rows().filter(is_suspect).count();
+        // Each look may use either of two estimates.
+        let chances = suspects.max(1) * evidence.shards.max(1) * LOOKS.len() * 2;
+        Self { purpose, risk: FALSE_ALARMS / chances as f64 }
     }
 
     pub fn assess(&self, target: &TargetEvidence, row: &RowEvidence) -> Assessment {
-        let _ = (log_ratio(1.0, 1.0), target.layouts == Layouts::Untried);
-        let t = row.policy.threshold.ln_1p();
-        let est = |r: &[Reading]| {
-            Estimate::trimmed_mean(&r.iter().map(|r| r.typical).collect::<Vec<_>>(), 0.2)
-        };
-        let (s, c) = (row.readings(Phase::Screening), row.readings(Phase::Confirming));
-        let done = |standing, effect| Assessment { standing, stretch: 1.0, effect };
-        let Some(e) = est(&s).filter(|_| s.len() >= 4) else {
-            return done(Standing::Unmeasured, None);
-        };
-        let (low, high) = e.interval(0.01);
-        let effect = Some((e.value, low, high));
-        if s.len() >= 8 && low > -t && high < t {
-            return done(Standing::Settled(Verdict::Unchanged), effect);
-        }
-        if !((low > 0.0 || high < 0.0) && e.value.abs() > 0.75 * t) {
-            return done(
-                if s.len() < 64 {
-                    Standing::Screening
+        let case = Case::new(target, row);
+        let (standing, screened) = case.screen();
+        let screening = case.assessment(standing, screened, 0.0);
+        match (self.purpose, screened) {
+            (Purpose::Gate, _) if standing == Standing::Confirming => {
+                case.confirm(screening, self.risk)
+            }
+            (Purpose::SelfCheck, Some(Effect { estimate, .. })) => {
+                let margin = |risk| estimate.interval(risk).1 - estimate.value;
+                let verdict = if case.is_inside(estimate.interval(INTERVAL_RISK)) {
+                    Verdict::Unchanged
                 } else {
-                    Standing::Settled(Verdict::Inconclusive)
-                },
-                effect,
-            );
+                    Verdict::Inconclusive
+                };
+                Assessment {
+                    standing: if row.rounds.len() < SELF_CHECK {
+                        Standing::Screening
+                    } else {
+                        Standing::Settled(verdict)
+                    },
+                    resolution: Some((margin(self.risk) + margin(0.1) + case.allowance).exp_m1()),
+                    ..screening
+                }
+            }
+            _ => screening,
         }
-        let Some(e) = est(&c).filter(|_| c.len() >= 8) else {
-            return done(Standing::Confirming, effect);
+    }
+}
+
+struct Case<'a> {
+    row: &'a RowEvidence,
+    threshold: f64,
+    /// The logarithm of the change in declared work.
+    offset: f64,
+    fewest: usize,
+    allowance: f64,
+}
+
+impl<'a> Case<'a> {
+    fn new(target: &TargetEvidence, row: &'a RowEvidence) -> Self {
+        let shapes = row.shapes();
+        let is_time =
+            row.sides.base.as_ref().is_some_and(|base| base.announcement.custom_unit.is_none());
+        let floor = shapes
+            .filter(|shapes| is_time && shapes.base.value > 0.0)
+            .map_or(0.0, |shapes| TIME_FLOOR / shapes.base.value);
+        let round =
+            target.startup + shapes.map_or(0.0, |shapes| shapes.base.turn + shapes.head.turn);
+        let mut confirming = row.rounds.iter().filter(|round| round.phase == Phase::Confirming);
+        let one_layout = matches!(target.layouts, Layouts::Unavailable { .. })
+            || confirming.any(|round| round.layout.is_none());
+        Self {
+            row,
+            threshold: row.policy.threshold.max(floor),
+            offset: row.work_ratio().ln(),
+            fewest: if round > DEAR_ROUND { FEWEST_WHEN_DEAR } else { FEWEST },
+            allowance: if one_layout { LAYOUT_ALLOWANCE.ln_1p() } else { 0.0 },
+        }
+    }
+
+    fn effect(&self, phase: Phase, fewest: usize) -> (usize, Option<Effect>) {
+        let readings = self.row.readings(phase);
+        (
+            readings.len(),
+            effect::estimate(&readings, self.threshold, self.offset)
+                .filter(|_| readings.len() >= fewest),
+        )
+    }
+
+    fn screen(&self) -> (Standing, Option<Effect>) {
+        let (rounds, Some(effect)) = self.effect(Phase::Screening, MEASURED) else {
+            return (Standing::Unmeasured, None);
         };
-        let (low, high) = e.interval(self.risk);
-        let effect = Some((e.value, low, high));
-        done(
-            if low > 0.0 && e.value > t {
-                Standing::Settled(Verdict::Slower)
-            } else if high < 0.0 && e.value < -t {
-                Standing::Settled(Verdict::Faster)
-            } else if c.len() >= 64 {
+        let (low, high) = effect.estimate.interval(SUSPICION_RISK);
+        let standing =
+            if rounds >= self.fewest && self.is_inside(effect.estimate.interval(INTERVAL_RISK)) {
+                Standing::Settled(Verdict::Unchanged)
+            } else if (low > 0.0 || high < 0.0) && self.reaches(effect.estimate.value / 0.8) {
+                Standing::Confirming
+            } else if self.is_hopeless(effect, rounds, 0.0) {
                 Standing::Settled(Verdict::Inconclusive)
             } else {
-                Standing::Confirming
-            },
-            effect,
-        )
+                Standing::Screening
+            };
+        (standing, Some(effect))
+    }
+
+    fn confirm(&self, screening: Assessment, risk: f64) -> Assessment {
+        let (rounds, Some(effect)) = self.effect(Phase::Confirming, self.fewest) else {
+            return screening;
+        };
+        let estimate = effect.estimate;
+        let (low, high) = estimate.interval(risk);
+        let size = estimate.value.abs();
+        // Stopping the moment that noise lifts a small change over the threshold would favour such moments.
+        let doubt = if rounds < PATIENCE { estimate.standard_error.min(size) } else { 0.0 };
+        let confirmed = LOOKS.contains(&rounds)
+            && (low > self.allowance || high < -self.allowance)
+            && self.reaches(estimate.value.signum() * (size - doubt));
+
+        let open = Assessment {
+            rare_costs: screening.rare_costs || effect.rare_costs,
+            ..self.assessment(Standing::Confirming, Some(effect), self.allowance)
+        };
+        let verdict = if confirmed {
+            if estimate.value > 0.0 { Verdict::Slower } else { Verdict::Faster }
+        } else if self.is_inside(estimate.interval(INTERVAL_RISK)) {
+            return self.assessment(Standing::Settled(Verdict::Unchanged), Some(effect), 0.0);
+        } else if LOOKS.last().is_some_and(|last| rounds >= *last)
+            || (!open.is_surely_slower() && self.is_hopeless(effect, rounds, self.allowance))
+        {
+            Verdict::Inconclusive
+        } else {
+            return open;
+        };
+        Assessment { standing: Standing::Settled(verdict), rare_costs: effect.rare_costs, ..open }
+    }
+
+    fn reaches(&self, effect: f64) -> bool {
+        effect.exp_m1().abs() >= self.threshold
+    }
+
+    fn is_inside(&self, (low, high): (f64, f64)) -> bool {
+        !self.reaches(low) && !self.reaches(high)
+    }
+
+    /// Whether the most rounds would neither clear the row nor confirm it, even with some luck.
+    fn is_hopeless(&self, effect: Effect, rounds: usize, allowance: f64) -> bool {
+        let (size, error) = (effect.estimate.value.abs(), effect.estimate.standard_error);
+        let final_error = error * (rounds as f64 / MOST as f64).sqrt();
+        let may_clear = !self.reaches((size - error).max(0.0) + 2.0 * final_error);
+        let may_confirm =
+            self.reaches(size + 1.5 * error) && size + 1.5 * error > allowance + 3.5 * final_error;
+        rounds >= MOST || (rounds >= PATIENCE && !may_clear && !may_confirm)
+    }
+
+    fn assessment(&self, standing: Standing, effect: Option<Effect>, allowance: f64) -> Assessment {
+        let change = effect.map(|Effect { estimate, .. }| {
+            let (low, high) = estimate.interval(INTERVAL_RISK);
+            let fraction =
+                |logarithm: f64| Some(logarithm.exp_m1()).filter(|fraction| fraction.is_finite());
+            Change {
+                estimate: estimate.value.exp_m1(),
+                low: fraction(low - allowance),
+                high: fraction(high + allowance),
+            }
+        });
+        let rare_costs = effect.is_some_and(|effect| effect.rare_costs);
+        Assessment {
+            standing,
+            change,
+            threshold: self.threshold,
+            rare_costs,
+            widened: allowance > 0.0,
+            resolution: None,
+        }
     }
 }

@@ -35,6 +35,25 @@ impl Estimate {
         })
     }
 
+    /// The mean of values with positive weights.
+    pub fn weighted_mean(values: &[(f64, f64)]) -> Option<Self> {
+        let count = values.len() as f64;
+        let total: f64 = values.iter().map(|(_, weight)| weight).sum();
+        let value = values.iter().map(|(value, weight)| value * weight).sum::<f64>() / total;
+        // A heavy value pulls the mean towards itself, which would hide its own distance from it.
+        let squares: f64 = values
+            .iter()
+            .map(|(each, weight)| {
+                ((each - value) * weight / total).powi(2) / (1.0 - weight / total)
+            })
+            .sum();
+        (count >= 2.0).then(|| Self {
+            value,
+            standard_error: squares.sqrt(),
+            degrees_of_freedom: count - 1.0,
+        })
+    }
+
     /// The interval that the true mean lies above, or below, with a chance of `risk` each.
     pub fn interval(&self, risk: f64) -> (f64, f64) {
         let student = StudentsT::new(0.0, 1.0, self.degrees_of_freedom)
@@ -47,6 +66,12 @@ impl Estimate {
 /// The mean of at least one value.
 pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// The median of at least one value.
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }
 
 #[cfg(test)]
@@ -65,6 +90,16 @@ mod tests {
         let estimate = Estimate::trimmed_mean(&[1.0, 2.0, 3.0, 4.0, 500.0], 0.2).unwrap();
         assert_eq!((estimate.value, estimate.degrees_of_freedom), (3.0, 2.0));
         assert!((estimate.standard_error - (4.0_f64 / 6.0).sqrt()).abs() < 1e-12);
+    }
+
+    #[test]
+    fn equal_weights_give_the_plain_mean() {
+        let (weighted, plain) = (
+            Estimate::weighted_mean(&[(1.0, 7.0), (2.0, 7.0), (6.0, 7.0)]).unwrap(),
+            Estimate::mean(&[1.0, 2.0, 6.0]).unwrap(),
+        );
+        assert_eq!(weighted.value, 3.0);
+        assert!((weighted.standard_error - plain.standard_error).abs() < 1e-12);
     }
 
     #[test]

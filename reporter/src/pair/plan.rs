@@ -5,13 +5,17 @@ use crate::evidence::{Evidence, Layouts, Phase, RowEvidence, Shape, TargetEviden
 use crate::judge::sequential::{Purpose, Standing, Trial};
 use crate::sides::Sides;
 
-/// Pairs of turns in an ordinary visit.
-const PAIRS: f64 = 20.0;
-/// A fresh process should run this many iterations, so that a cost that falls on few of them shows.
-const ITERATIONS: f64 = 64.0;
-/// Seconds beyond which a visit makes do with fewer of either.
+/// Pairs of turns in an ordinary visit. With fewer, the noise within a process outweighs that between them.
+const PAIRS: f64 = 64.0;
+/// Seconds beyond which a visit makes do with fewer.
 const LONGEST_VISIT: f64 = 0.25;
-/// A relink that takes fewer seconds than this is made for every round, not only to confirm.
+/// A cost that falls on one call in hundreds never shows in a short-lived process. So one visit to
+/// each benchmark is this many times as long, and so are the rest if it finds one.
+const LONG_VISIT: f64 = 4.0;
+/// After this many layouts, screening keeps each for [`ROUNDS_ON_A_LAYOUT`] rounds.
+const FIRST_LAYOUTS: usize = 8;
+const ROUNDS_ON_A_LAYOUT: usize = 6;
+/// A relink that takes fewer seconds than this is made for screening too, not only to confirm.
 const CHEAP_RELINK: f64 = 0.5;
 
 /// The default budget: this many seconds, and for each benchmark and target what these allow.
@@ -35,9 +39,17 @@ pub enum Step {
 #[derive(Clone, Debug, PartialEq)]
 pub struct RoundPlan {
     pub target: usize,
-    /// Relink first.
-    pub shuffled: bool,
+    pub layout: Layout,
     pub visits: Vec<Visit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    AsBuilt,
+    /// The one that the last relink made.
+    Latest,
+    /// Relink first.
+    Fresh,
 }
 
 /// One benchmark's part in a round.
@@ -63,8 +75,7 @@ impl Visit {
         let iterations = shapes.base.iterations.min(shapes.head.iterations);
         let turns = shapes.map(|shape| shape.turn * iterations as f64 / shape.iterations as f64);
         let pair_seconds = turns.base + turns.head;
-        let pairs =
-            PAIRS.max(ITERATIONS / iterations as f64).min(LONGEST_VISIT / pair_seconds) * stretch;
+        let pairs = PAIRS.min(LONGEST_VISIT / pair_seconds) * stretch;
         Self {
             row,
             phase,
@@ -129,12 +140,22 @@ pub fn plan(evidence: &Evidence, budget: Option<f64>, purpose: Purpose) -> Step 
         })
         .map(|row| row.visit.clone())
         .collect();
-    let confirming = visits.iter().any(|visit| visit.phase == Phase::Confirming);
-    let shuffled = match target.layouts {
-        Layouts::Available { cost } => confirming || cost <= CHEAP_RELINK.max(target.startup / 2.0),
-        _ => false,
-    };
-    Step::Round(RoundPlan { target: index, shuffled, visits })
+    let needs_fresh = purpose == Purpose::SelfCheck
+        || visits.iter().any(|visit| visit.phase == Phase::Confirming);
+    Step::Round(RoundPlan { target: index, layout: layout_for(target, needs_fresh), visits })
+}
+
+fn layout_for(target: &TargetEvidence, needs_fresh: bool) -> Layout {
+    match target.layouts {
+        Layouts::Available { .. } if needs_fresh => Layout::Fresh,
+        Layouts::Available { cost } if cost <= CHEAP_RELINK.max(target.startup / 2.0) => {
+            // The first round has the layout that showed relinking to work.
+            let is_due =
+                target.rounds < FIRST_LAYOUTS || target.rounds.is_multiple_of(ROUNDS_ON_A_LAYOUT);
+            if is_due && target.rounds > 0 { Layout::Fresh } else { Layout::Latest }
+        }
+        _ => Layout::AsBuilt,
+    }
 }
 
 fn open_rows(evidence: &Evidence, purpose: Purpose) -> Vec<Open> {
@@ -150,16 +171,22 @@ fn open_rows(evidence: &Evidence, purpose: Purpose) -> Vec<Open> {
         let ordinary: f64 =
             unsettled.iter().map(|(_, _, shapes, _)| ordinary_seconds(*shapes)).sum();
         // Where a fresh process is dear, get more out of each one.
-        let stretch = (overhead(target) / 2.0 / ordinary).clamp(1.0, 8.0);
+        let stretch = (target.startup / 4.0 / ordinary).clamp(1.0, 8.0);
         for (place, row, shapes, assessment) in unsettled {
             let (phase, urgency) = match assessment.standing {
                 Standing::Unmeasured => (Phase::Screening, Urgency::Unmeasured),
                 Standing::Confirming => (Phase::Confirming, Urgency::Suspect),
                 _ => (Phase::Screening, Urgency::Undecided),
             };
+            let is_long = assessment.rare_costs || row.rounds.len() == 1;
             let visit = Visit {
                 exclusive: is_exclusive(target, row),
-                ..Visit::new(place, phase, shapes, stretch.max(assessment.stretch))
+                ..Visit::new(
+                    place,
+                    phase,
+                    shapes,
+                    stretch.max(if is_long { LONG_VISIT } else { 1.0 }),
+                )
             };
             open.push(Open { target: index, visit, urgency, rounds: row.rounds.len() });
         }
@@ -188,5 +215,8 @@ pub fn default_budget(evidence: &Evidence) -> f64 {
     let rows = evidence.rows().filter_map(|(_, row)| row.shapes());
     let for_rows: f64 =
         rows.map(|shapes| BUDGET_FOR_A_ROW.max(BUDGETED_ROUNDS * ordinary_seconds(shapes))).sum();
-    BUDGET_FLOOR + for_rows + BUDGETED_ROUNDS * evidence.targets.iter().map(overhead).sum::<f64>()
+    evidence.spent_aside
+        + BUDGET_FLOOR
+        + for_rows
+        + BUDGETED_ROUNDS * evidence.targets.iter().map(overhead).sum::<f64>()
 }

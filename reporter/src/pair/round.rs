@@ -7,7 +7,7 @@ use paceline_probe::protocol::{Destination, Turn};
 
 use super::Driver;
 use super::lab::{Fault, Lab, Launch, Worker};
-use super::plan::{RoundPlan, Visit};
+use super::plan::{Layout, RoundPlan, Visit};
 use crate::evidence::{Layouts, Round, RowEvidence, TargetEvidence};
 use crate::judge::reading;
 use crate::sides::{Sides, Which};
@@ -44,14 +44,18 @@ impl<L: Lab> Driver<'_, L> {
         Stage { target, layout, padding: self.random.usize(..4096), cpu }
     }
 
-    pub(super) fn round(&mut self, plan: RoundPlan, target: &mut TargetEvidence) {
+    /// On an error the round is cut short, and the evidence says what to do differently.
+    pub(super) fn round(&mut self, plan: RoundPlan, target: &mut TargetEvidence) -> Result<(), ()> {
         target.rounds += 1;
-        let layout = plan.shuffled.then(|| self.random.u32(..));
-        if let Some(Err(Fault(why))) = layout.map(|seed| self.lab.relink(plan.target, seed)) {
-            target.layouts = Layouts::Unavailable { why };
-            return;
+        if plan.layout == Layout::Fresh {
+            target.latest_layout = self.random.u32(..);
+            if let Err(Fault(why)) = self.lab.relink(plan.target, target.latest_layout) {
+                target.layouts = Layouts::Unavailable { why };
+                return Err(());
+            }
         }
-        let stage = self.stage(plan.target, layout);
+        let stage = self
+            .stage(plan.target, (plan.layout != Layout::AsBuilt).then_some(target.latest_layout));
         let (alone, mut together): (Vec<_>, Vec<_>) =
             plan.visits.iter().partition(|visit| visit.exclusive);
 
@@ -66,17 +70,16 @@ impl<L: Lab> Driver<'_, L> {
                 reached = reached.max(place);
                 ahead
             });
-            if let Err((visit, mishap)) = self.side_by_side(stage, &pass, target) {
-                return self.diagnose(stage, visit, mishap, target);
-            }
+            self.side_by_side(stage, &pass, target)
+                .map_err(|(visit, mishap)| self.diagnose(stage, visit, mishap, target))?;
         }
         for visits in
             alone.chunks(if target.startup < QUICK_START { 1 } else { alone.len().max(1) })
         {
-            if let Err((visit, mishap)) = self.one_after_the_other(stage, visits, target) {
-                return self.diagnose(stage, visit, mishap, target);
-            }
+            self.one_after_the_other(stage, visits, target)
+                .map_err(|(visit, mishap)| self.diagnose(stage, visit, mishap, target))?;
         }
+        Ok(())
     }
 
     fn side_by_side<'v>(
@@ -141,6 +144,7 @@ impl<L: Lab> Driver<'_, L> {
         }
         let patience = well_beyond(visit.pair_seconds).min(row.policy.timeout);
         let mut turns = Sides::<Vec<Turn>>::default();
+        // Strict alternation gives every turn the same predecessor, and so the same caches.
         let order = self.random_order();
         for pair in 0..visit.warm_ups + visit.pairs {
             for side in order {

@@ -60,7 +60,7 @@ impl<L: Lab> Driver<'_, L> {
             };
             benchmarks.extend(target.faults.head.as_ref().map(stopped));
         }
-        Ok((benchmarks, Evidence { targets, shards: 1, spent: self.lab.now() }))
+        Ok((benchmarks, Evidence { targets, shards: 1, spent: self.lab.now(), spent_aside: 0.0 }))
     }
 
     fn repeat(&mut self, index: usize, target: &mut TargetEvidence, repeats: &mut [Vec<f64>]) {

@@ -1,0 +1,3 @@
+//! The suite over Paceline.
+
+include!("../suite.rs");

@@ -1,0 +1,135 @@
+//! The harness as `cargo bench`, `cargo test` and cargo-nextest call it.
+
+use std::fs;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+const OLD: &str = env!("CARGO_BIN_EXE_for_0_5");
+const NEW: &str = env!("CARGO_BIN_EXE_for_0_8");
+const UPSTREAM: &str = env!("CARGO_BIN_EXE_on_upstream");
+
+/// A package for the programs to believe that they are in.
+struct Package(TempDir);
+
+impl Package {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let manifest =
+            "[package]\nname = 'demo'\nedition = '2021'\n[lib]\npath = 'lib.rs'\n[workspace]";
+        fs::write(folder.path().join("Cargo.toml"), manifest).unwrap();
+        fs::write(folder.path().join("lib.rs"), "").unwrap();
+        Self(folder)
+    }
+
+    fn run(&self, program: &str, arguments: &[&str], save: &str) -> Output {
+        let mut command = Command::new(program);
+        command
+            .args(arguments)
+            .current_dir(self.0.path())
+            .env("PACELINE_SAVE", save)
+            .env("CARGO", env!("CARGO"));
+        command.env("CARGO_MANIFEST_DIR", self.0.path()).env("CARGO_PKG_NAME", "demo");
+        command.env("CARGO_TARGET_DIR", self.0.path().join("target")).output().unwrap()
+    }
+
+    fn stdout(&self, program: &str, arguments: &[&str], save: &str) -> String {
+        let output = self.run(program, arguments, save);
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn json(&self, path: &str) -> Value {
+        serde_json::from_str(&fs::read_to_string(self.0.path().join(path)).unwrap()).unwrap()
+    }
+}
+
+fn names(run: &Value) -> Vec<&str> {
+    run["benchmarks"].as_array().unwrap().iter().map(|row| row["name"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn listing_and_testing_print_what_criterion_prints_and_write_nothing() {
+    let package = Package::new();
+    for arguments in [
+        &["--list"][..],
+        &["--list", "--format", "terse"],
+        &[],
+        &["--bench", "--test", "async"],
+        &["group/4", "--exact", "--nocapture"],
+    ] {
+        let printed = package.stdout(NEW, arguments, "main");
+        assert!(!printed.is_empty());
+        assert_eq!(printed, package.stdout(UPSTREAM, arguments, ""), "{arguments:?}");
+    }
+    assert_eq!(package.stdout(NEW, &["--list", "--format", "terse", "--ignored"], ""), "");
+    assert!(
+        !package.0.path().join("baselines").exists()
+            && !package.0.path().join("target/paceline").exists()
+    );
+}
+
+#[test]
+fn a_long_id_is_listed_whole_and_can_be_selected_by_it() {
+    let (package, id) = (Package::new(), format!("old/{}", "x".repeat(120)));
+    let listed = package.stdout(OLD, &["--list", "--format", "terse"], "");
+    assert_eq!(listed, format!("old/setup: benchmark\n{id}: benchmark\nold/idle: benchmark\n"));
+    assert_eq!(
+        package.stdout(OLD, &["--list", "--format", "terse", "idle"], ""),
+        "old/idle: benchmark\n"
+    );
+    assert_eq!(
+        package.stdout(OLD, &[&id, "--exact", "--nocapture"], "").matches("Success").count(),
+        1
+    );
+}
+
+#[test]
+fn a_closure_that_ignores_its_bencher_is_named() {
+    let output = Package::new().run(OLD, &["idle"], "");
+    assert!(!output.status.success());
+    assert!(String::from_utf8_lossy(&output.stderr).contains("`old/idle` never used its bencher"));
+}
+
+#[test]
+fn measuring_keeps_criterions_files_and_adds_a_run() {
+    let package = Package::new();
+    package.stdout(NEW, &["--bench", "fixed|steps|group/4"], "");
+    let estimates = package.json("target/criterion/fixed/new/estimates.json");
+    assert!((estimates["mean"]["point_estimate"].as_f64().unwrap() - 250.0).abs() < 1e-6);
+
+    let run = package.json("target/paceline/runs/demo/for_0_8.json");
+    assert_eq!(names(&run), ["fixed", "group/4", "steps/batched"]);
+    let [fixed, sized, steps] = [0, 1, 2].map(|row| &run["benchmarks"][row]);
+    assert!((fixed["metrics"]["time"]["value"].as_f64().unwrap() - 250e-9).abs() < 1e-15);
+    assert_eq!(
+        (&sized["throughput"]["bytes"], &sized["series"]["parameter"]),
+        (&4.into(), &"4".into())
+    );
+    let counted = &steps["metrics"]["measurement"];
+    assert_eq!((&counted["value"], &counted["unit"]), (&3.0.into(), &"steps".into()));
+}
+
+#[test]
+fn saving_updates_measured_rows_keeps_filtered_ones_and_drops_deleted_ones() {
+    let package = Package::new();
+    package.stdout(NEW, &["--bench", "^(plain|fixed)$"], "main");
+    let path = package.0.path().join("baselines/main.json");
+    let text = fs::read_to_string(&path).unwrap();
+    assert!(
+        !text.contains(package.0.path().to_str().unwrap())
+            && !text.contains(env!("CARGO_MANIFEST_DIR"))
+    );
+    fs::write(&path, text.replace("\"name\": \"plain\"", "\"name\": \"since deleted\"")).unwrap();
+
+    package.stdout(NEW, &["--bench", "input/3"], "main");
+    assert_eq!(names(&package.json("baselines/main.json")), ["fixed", "input/3"]);
+}
+
+#[test]
+fn a_baseline_that_cannot_be_saved_is_an_error() {
+    let output = Package::new().run(NEW, &["--bench", "fixed"], "../elsewhere");
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("cannot name a baseline"));
+}

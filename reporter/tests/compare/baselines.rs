@@ -1,0 +1,66 @@
+//! `save`, and `compare --baseline`.
+
+use std::fs;
+
+use crate::project::{Project, SETTINGS, bench_source, harness, manifest};
+
+#[test]
+fn a_baseline_gates_and_only_save_changes_it() {
+    let project =
+        Project::with_benches(r#"cost!("same", 100); cost!("doubled", 100); cost!("old", 100);"#);
+    let path = project.root.join("baselines/main.json");
+    fs::create_dir(path.parent().unwrap()).unwrap();
+    let missing = project.compare(&["--baseline", "main"]).exits(2).says("there is no baseline");
+    assert_eq!(missing.stdout, "");
+
+    project.run(&["save", "main"]).exits(0);
+    let saved = fs::read_to_string(&path).unwrap();
+    for private in [
+        project.outside.path().to_str().unwrap(),
+        env!("CARGO_MANIFEST_DIR"),
+        env!("CARGO_TARGET_TMPDIR"),
+    ] {
+        assert!(!saved.contains(private), "{saved}");
+    }
+
+    project.benches(r#"cost!("same", 100); cost!("doubled", 200); cost!("new", 100);"#);
+    assert_eq!(
+        project.compare(&["--baseline", "main"]).exits(1).verdicts(),
+        ["doubled slower", "new added", "old removed", "same unchanged"]
+    );
+    assert_eq!(
+        project.compare(&["same", "--baseline", "main"]).exits(0).verdicts(),
+        ["same unchanged"]
+    );
+    project.write("paceline.toml", &format!("fail_on = ['removed']\n{SETTINGS}"));
+    project.compare(&["same|old", "--baseline", "main"]).exits(1);
+    project.run(&["save", "main", "nothing"]).exits(2).says("nothing was saved");
+    project.benches(r#"cost!("same", 100); c.bench_function("doubled", |_| panic!());"#);
+    project.run(&["save", "main"]).exits(1).says("nothing was saved");
+    assert_eq!(fs::read_to_string(&path).unwrap(), saved);
+
+    fs::write(&path, &saved[..saved.len() / 2]).unwrap();
+    project.compare(&["--baseline", "main"]).exits(2).says("main.json is cut short");
+    project.run(&["save", "main"]).exits(2).says("main.json is cut short");
+}
+
+#[test]
+fn a_run_holds_only_what_it_measured_and_a_baseline_keeps_the_rest() {
+    let project = Project::with_benches(r#"cost!("a", 100);"#);
+    project.write(
+        "Cargo.toml",
+        &manifest("demo", &harness(), "[[bench]]\nname = 'second'\nharness = false\n[workspace]"),
+    );
+    project.write("benches/second.rs", &bench_source(r#"cost!("b", 100);"#));
+    let save =
+        |target| project.run(&["save", "main", "--bench", target, "--format=json"]).exits(0).json();
+    let (first, second) = (save("the-bench"), save("second"));
+    assert_ne!(first["id"], second["id"]);
+    assert_eq!(second["benchmarks"].as_array().unwrap().len(), 1);
+    let stored = project.run(&["show", "baselines/main.json", "--format=json"]).exits(0).json();
+    assert_eq!([0, 1].map(|row| stored["benchmarks"][row]["name"].clone()), ["b", "a"]);
+    project
+        .run(&["save", "main", "--bench", "third"])
+        .exits(2)
+        .says("choose from: second, the-bench");
+}

@@ -1,0 +1,10 @@
+//! `compare` and `save` on real repositories, with real cargo and real processes.
+//!
+//! The benchmarks report made-up times through `iter_custom`, so no verdict depends on timing.
+#![cfg(unix)]
+
+mod baselines;
+mod faults;
+mod history;
+mod project;
+mod workspaces;

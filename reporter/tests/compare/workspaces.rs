@@ -1,0 +1,207 @@
+//! Building both sides of the repositories that people really have.
+
+use std::fs;
+
+use crate::project::{Finished, Project, SETTINGS, bench_source, git_in, harness, manifest};
+
+#[test]
+fn one_verdict_drives_every_format_and_the_checkout_is_left_alone() {
+    let project = Project::with_benches(
+        r#"cost!("same", 100); cost!("doubled", 100); cost!("halved", 100); cost!("old", 100);"#,
+    );
+    project.benches(r#"println!("noise"); cost!("new", 100); cost!("halved", 50); cost!("doubled", 200); cost!("same", 100);"#);
+    let state = || {
+        [
+            ["status", "--porcelain", "--ignored"],
+            ["worktree", "list", "--porcelain"],
+            ["diff", "--no-color", "HEAD"],
+        ]
+        .map(|it| project.git(&it))
+    };
+    let before = state();
+
+    let first = project.compare(&[]).exits(1);
+    assert_eq!(
+        first.verdicts(),
+        ["doubled slower", "halved faster", "new added", "old removed", "same unchanged"]
+    );
+    let json = first.json();
+    assert_eq!(
+        (&json["schema"], &json["verdict"], &json["head"]["revision"]["dirty"]),
+        (&1.into(), &"fail".into(), &true.into())
+    );
+    assert!((json["benchmarks"][0]["change"]["estimate"].as_f64().unwrap() - 1.0).abs() < 1e-6);
+    assert!(json["measuring_seconds"].as_f64().unwrap() > 0.0);
+    assert_eq!(state(), before);
+
+    let base = project.git(&["rev-parse", "--short=7", "main"]);
+    for format in ["--format=human", "--format=markdown"] {
+        project.run(&["compare", "doubled", format]).exits(1).says("slower").says(&base);
+    }
+    project.compare(&["doubled", "--threshold", "150%"]).exits(0);
+    project.compare(&["no such benchmark"]).exits(2).says("nothing was measured");
+    project.compare(&["--threshold", "2,5"]).exits(2).says("ambiguous");
+}
+
+#[test]
+fn a_workspace_with_a_base_on_plain_criterion_builds_once_from_anywhere() {
+    let project = Project::empty();
+    let root = |criterion: &str| {
+        format!(
+            "[workspace]\nmembers = ['a', 'b']\nresolver = '2'\n[workspace.dependencies]\ncriterion = {criterion}"
+        )
+    };
+    let others = "[[bench]]\nname = 'foreign'\nharness = false\n[[bench]]\nname = 'gated'\nharness = false\nrequired-features = ['extra']\n[features]\nextra = []";
+    let optional = "[package]\nname = 'b'\nedition = '2021'\n[dependencies]\ncriterion = { workspace = true, optional = true }\n[features]\ndefault = ['criterion']\n[[bench]]\nname = 'the-bench'\nharness = false";
+    // Each side must read its own package's file.
+    let from_file = bench_source(
+        r#"let each: u64 = std::fs::read_to_string("cost").unwrap().parse().unwrap(); cost!("read", each);"#,
+    );
+    project
+        .write("Cargo.toml", &root("{ version = '0.5', default-features = false }"))
+        .write("paceline.toml", SETTINGS)
+        .write("a/Cargo.toml", &manifest("a", "{ workspace = true }", others))
+        .write("a/src/lib.rs", "")
+        .write("a/src/main.rs", "fn main() {}")
+        .write("a/benches/libtest.rs", "#![feature(test)]")
+        .write("a/benches/foreign.rs", "fn main() { loop {} }")
+        .write("a/benches/gated.rs", &bench_source(r#"cost!("gated", 1);"#))
+        .write("a/benches/the-bench.rs", &from_file)
+        .write("a/cost", "100")
+        .write("b/Cargo.toml", optional)
+        .write("b/benches/the-bench.rs", &from_file)
+        .write("b/cost", "100")
+        .branch_off();
+    project
+        .write("Cargo.toml", &root(&harness()))
+        .write("b/cost", "300")
+        .write("paceline.toml", &format!("threshold = '9%'\n{SETTINGS}"))
+        .commit();
+
+    let shared = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects");
+    let run_in = |folder: &str, target: &std::path::Path| {
+        let mut command = project.command(&["compare", "--format=json"]);
+        Finished::from(
+            command
+                .current_dir(project.root.join(folder))
+                .env("CARGO_TARGET_DIR", target)
+                .output()
+                .unwrap(),
+        )
+    };
+    let whole = run_in(".", &shared).exits(1).says("the threshold went from 2% to 9%");
+    assert_eq!(whole.verdicts(), ["read unchanged", "read slower"]);
+    let skipped: Vec<_> = whole.json()["skipped"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["target"].as_str().unwrap().to_owned())
+        .collect();
+    assert_eq!(skipped, ["foreign", "gated", "libtest"]);
+    let (_, base_build) = whole.stderr.split_once("Building the base").unwrap();
+    assert!(!base_build.contains("Compiling criterion"), "{base_build}");
+
+    let again = run_in(".", &shared).exits(1);
+    assert!(!again.stderr.contains("Compiling"), "{}", again.stderr);
+    let up: std::path::PathBuf = project.root.join("a").iter().skip(1).map(|_| "..").collect();
+    let member = run_in("a", &up.join(shared.strip_prefix("/").unwrap())).exits(0);
+    assert_eq!(member.verdicts(), ["read unchanged"]);
+    assert!(!member.stderr.contains("Compiling criterion"), "{}", member.stderr);
+}
+
+#[test]
+fn submodules_outside_paths_shared_data_and_set_up_reach_the_base() {
+    let (project, library) = (Project::empty(), Project::unbuilt());
+    let package = |name: &str| format!("[package]\nname = '{name}'\nedition = '2021'");
+    library
+        .write("Cargo.toml", &package("inner"))
+        .write("src/lib.rs", "pub const COST: u64 = 100;")
+        .commit();
+    project.git(&["submodule", "add", library.root.to_str().unwrap(), "inner"]);
+    let body = r#"
+        let read = |path| std::fs::read_to_string(path).unwrap().trim().parse::<u64>().unwrap();
+        let (data, made) = (read("data/cost"), read("made"));
+        cost!("inner", inner::COST); cost!("outer", outer::COST); cost!("data", data); cost!("made", made);
+        cost!("flags", if option_env!("SLOW").is_some() { 200 } else { 100 });
+        cost!("above", env!("FROM_ABOVE").len() as u64);"#;
+    project
+        .write("../outer/Cargo.toml", &package("outer"))
+        .write("../outer/src/lib.rs", "pub const COST: u64 = 100;")
+        .write("../.cargo/config.toml", "env.FROM_ABOVE = 'yes'")
+        .write(
+            "Cargo.toml",
+            &manifest(
+                "demo",
+                &harness(),
+                "[dependencies]\ninner.path = 'inner'\nouter.path = '../outer'\n[workspace]",
+            ),
+        )
+        .write(
+            "paceline.toml",
+            &SETTINGS.replace("[build]", "[build]\nshared = ['data']\nsetup = ['sh', 'make.sh']"),
+        )
+        .write(".gitignore", "/data\n/made\nCargo.lock")
+        .write("data/cost", "100")
+        .write("make.sh", "echo 100 > made")
+        .benches(body)
+        .branch_off();
+    project
+        .write("inner/src/lib.rs", "pub const COST: u64 = 200;")
+        .write("make.sh", "echo 50 > made")
+        .write(".cargo/config.toml", "env.SLOW = '1'");
+    git_in(&project.root.join("inner"), &["commit", "-am", "slower"]);
+    project.commit();
+
+    let mut command = project.command(&["compare", "--format=json"]);
+    let cache = tempfile::tempdir().unwrap();
+    let finished =
+        Finished::from(command.env("PACELINE_CACHE_DIR", cache.path()).output().unwrap())
+            .exits(1)
+            .says("cargo's configuration changed");
+    assert_eq!(
+        finished.verdicts(),
+        [
+            "above unchanged",
+            "data unchanged",
+            "flags slower",
+            "inner slower",
+            "made faster",
+            "outer unchanged"
+        ]
+    );
+}
+
+#[test]
+fn a_stale_lock_file_and_a_base_that_does_not_build_are_survived() {
+    let project = Project::with_benches(r#"cost!("a", 100);"#);
+    project.git(&["checkout", "main"]);
+    let second = "[[bench]]\nname = 'second'\nharness = false\n[workspace]";
+    project
+        .write("Cargo.toml", &manifest("demo", &harness(), second))
+        .write("benches/second.rs", "fn main() { broken }");
+    project.write("Cargo.lock", "version = 4\n").commit();
+
+    project.compare(&[]).exits(2).says("demo/second does not build");
+    project.write("benches/second.rs", &bench_source(r#"cost!("b", 100);"#));
+    assert_eq!(
+        project
+            .compare(&[])
+            .exits(0)
+            .says("on the base, its bench target does not build")
+            .verdicts(),
+        ["b added", "a unchanged"]
+    );
+    assert_eq!(fs::read_to_string(project.root.join("Cargo.lock")).unwrap(), "version = 4\n");
+}
+
+#[test]
+fn a_clean_default_branch_is_measured_against_itself() {
+    let project = Project::with_benches(r#"cost!("a", 100);"#);
+    project.git(&["checkout", "main"]);
+    assert_eq!(project.compare(&[]).exits(0).says("against itself").verdicts(), ["a unchanged"]);
+    let checked = project.run(&["self-check", "--format=json"]).exits(0).json();
+    assert_eq!(
+        (&checked["method"], checked["benchmarks"][0]["resolution"].is_f64()),
+        (&"self_check".into(), true)
+    );
+}

@@ -1,0 +1,5 @@
+//! Paired measuring and judging, with scripted workers on a simulated machine. No test reads a clock.
+
+mod accuracy;
+mod coordination;
+mod simulation;

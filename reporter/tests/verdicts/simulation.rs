@@ -1,0 +1,324 @@
+//! A lab whose benchmarks are formulas and whose clock is a sum.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use cargo_paceline::comparison::{Comparison, Method, Row, Side};
+use cargo_paceline::evidence::{Evidence, TargetEvidence};
+use cargo_paceline::judge::sequential::Purpose;
+use cargo_paceline::judge::{gate, paired};
+use cargo_paceline::pair::lab::{Arrival, Fault, Lab, Launch, Worker};
+use cargo_paceline::pair::{Driver, Scope};
+use cargo_paceline::settings::Settings;
+use cargo_paceline::sides::{Sides, Which};
+use fastrand::Rng;
+use paceline_probe::model::Throughput;
+use paceline_probe::protocol::{Announcement, Destination, Turn};
+
+#[derive(Clone, Default)]
+pub struct Bench {
+    pub name: String,
+    /// Seconds for one iteration.
+    pub cost: f64,
+    pub bytes: Option<u64>,
+    pub quirk: Quirk,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Quirk {
+    #[default]
+    None,
+    /// Every so many calls in a process cost this many times as much.
+    Rare(u64, f64),
+    /// The nth call in a process panics.
+    PanicsAt(u64),
+    Hangs,
+    Threaded,
+    /// Its set-up binds a port.
+    HoldsPort,
+    /// The process dies on the way to it.
+    DiesBefore,
+    /// The process exits cleanly on the way to it.
+    ExitsBefore,
+    /// The order that cargo links gives it this factor.
+    AsBuilt(f64),
+}
+
+pub fn bench(name: &str, cost: f64) -> Bench {
+    Bench { name: name.to_owned(), cost, ..Bench::default() }
+}
+
+impl Bench {
+    pub fn with(self, quirk: Quirk) -> Self {
+        Self { quirk, ..self }
+    }
+}
+
+/// Standard deviations and chances, as fractions.
+#[derive(Clone, Copy, Default)]
+pub struct Noise {
+    pub turn: f64,
+    /// A bias that lasts as long as a process.
+    pub process: f64,
+    /// The chance that a process is a third slower throughout.
+    pub unlucky_process: f64,
+    /// The step of a random walk in the machine's speed.
+    pub drift: f64,
+    /// The chance that a turn starts or ends a spell at half speed.
+    pub burst: f64,
+    /// The chance that a turn is held up unseen, with a heavy tail.
+    pub stall: f64,
+    /// The chance that a turn is preempted, which the worker sees.
+    pub preemption: f64,
+}
+
+#[derive(Default)]
+pub struct Machine {
+    pub now: f64,
+    speed: f64,
+    bursting: bool,
+    /// How many processes hold the port.
+    port: usize,
+    running: usize,
+    pub started: Vec<Launch>,
+    pub pins: usize,
+    /// Turns taken while another process was alive and not paused.
+    pub turns_beside_another: usize,
+    pub first_movers: Sides<usize>,
+    moved: bool,
+}
+
+#[derive(Clone)]
+pub struct Scenario {
+    pub suites: Sides<Vec<Bench>>,
+    pub noise: Noise,
+    pub settings: String,
+    pub startup: f64,
+    /// Seconds to relink, or `None` if it cannot be done.
+    pub relink: Option<f64>,
+    pub purpose: Purpose,
+    pub scope: Scope,
+}
+
+pub struct Played {
+    pub comparison: Comparison,
+    pub evidence: Evidence,
+    pub machine: Machine,
+}
+
+impl Played {
+    pub fn row(&self, name: &str) -> &Row {
+        self.comparison.benchmarks.iter().find(|row| row.key.name == name).unwrap()
+    }
+}
+
+impl Scenario {
+    pub fn new(base: Vec<Bench>, head: Vec<Bench>) -> Self {
+        let noise = Noise { turn: 0.01, process: 0.002, ..Noise::default() };
+        Self {
+            suites: Sides { base, head },
+            noise,
+            settings: String::new(),
+            startup: 0.005,
+            relink: Some(0.1),
+            purpose: Purpose::Gate,
+            scope: Scope::default(),
+        }
+    }
+
+    pub fn play(&self, seed: u64) -> Played {
+        let settings = Settings::parse(&self.settings).unwrap();
+        let mut lab = Simulation {
+            scenario: Rc::new(self.clone()),
+            machine: Rc::default(),
+            random: Rng::with_seed(seed),
+        };
+        let target =
+            TargetEvidence { built: Sides { base: true, head: true }, ..TargetEvidence::default() };
+        let mut driver = Driver {
+            lab: &mut lab,
+            settings: &settings,
+            scope: &self.scope,
+            random: Rng::with_seed(!seed),
+        };
+        let evidence = driver.measure(vec![target], self.purpose, |_| Ok(())).unwrap();
+        let mut comparison = Comparison::new(Method::Paired, Side::default(), Side::default());
+        (comparison.benchmarks, comparison.notes) =
+            (paired::rows(&evidence, self.purpose), paired::notes(&evidence));
+        gate::conclude(&mut comparison);
+        Played { comparison, evidence, machine: lab.machine.take() }
+    }
+}
+
+struct Simulation {
+    scenario: Rc<Scenario>,
+    machine: Rc<RefCell<Machine>>,
+    random: Rng,
+}
+
+impl Lab for Simulation {
+    type Worker = Scripted;
+
+    fn start(&mut self, launch: Launch) -> Result<Scripted, Fault> {
+        let mut machine = self.machine.borrow_mut();
+        // Two processes set up at once.
+        machine.now += if machine.running == 0 { self.scenario.startup } else { 0.0 };
+        machine.running += 1;
+        machine.moved = false;
+        machine.started.push(launch);
+        let (scenario, machine) = (Rc::clone(&self.scenario), Rc::clone(&self.machine));
+        Ok(Scripted {
+            scenario,
+            machine,
+            random: self.random.fork(),
+            launch,
+            next: 0,
+            destination: Destination::Next,
+            bias: 1.0,
+            calls: 0,
+            holds_port: false,
+        })
+    }
+
+    fn relink(&mut self, _target: usize, _seed: u32) -> Result<(), Fault> {
+        self.machine.borrow_mut().now +=
+            self.scenario.relink.ok_or(Fault("no linker".to_owned()))?;
+        Ok(())
+    }
+
+    fn cpus(&self) -> &[usize] {
+        // No machine has this CPU, so the test's own thread stays free.
+        &[usize::MAX]
+    }
+
+    fn now(&self) -> f64 {
+        self.machine.borrow().now
+    }
+}
+
+struct Scripted {
+    scenario: Rc<Scenario>,
+    machine: Rc<RefCell<Machine>>,
+    random: Rng,
+    launch: Launch,
+    next: usize,
+    destination: Destination,
+    bias: f64,
+    calls: u64,
+    holds_port: bool,
+}
+
+impl Scripted {
+    fn normal(&mut self) -> f64 {
+        (-2.0 * (1.0 - self.random.f64()).ln()).sqrt()
+            * (std::f64::consts::TAU * self.random.f64()).cos()
+    }
+}
+
+impl Worker for Scripted {
+    fn depart(&mut self, destination: Destination) {
+        self.destination = destination;
+    }
+
+    fn arrive(&mut self, _patience: Duration) -> Result<Arrival, Fault> {
+        let scenario = Rc::clone(&self.scenario);
+        for bench in &scenario.suites[self.launch.side][self.next..] {
+            self.next += 1;
+            match bench.quirk {
+                Quirk::DiesBefore => return Err(Fault("set-up panicked".to_owned())),
+                Quirk::ExitsBefore => return Ok(Arrival::End { summarised: false }),
+                Quirk::HoldsPort if self.machine.borrow().port > 0 => {
+                    return Err(Fault("address in use".to_owned()));
+                }
+                Quirk::HoldsPort => (self.machine.borrow_mut().port, self.holds_port) = (1, true),
+                _ => {}
+            }
+            if self.destination == Destination::Next
+                || self.destination == Destination::Named(bench.name.clone())
+            {
+                let unlucky = self.random.f64() < scenario.noise.unlucky_process;
+                self.bias = (scenario.noise.process * self.normal()).exp()
+                    * if unlucky { 1.33 } else { 1.0 };
+                self.calls = 0;
+                let throughput = bench
+                    .bytes
+                    .map(|bytes| Throughput { bytes: Some(bytes), ..Throughput::default() });
+                return Ok(Arrival::At(Announcement {
+                    name: bench.name.clone(),
+                    throughput,
+                    ..Announcement::default()
+                }));
+            }
+        }
+        Ok(Arrival::End { summarised: true })
+    }
+
+    fn pin(&mut self, _cpu: usize) {
+        self.machine.borrow_mut().pins += 1;
+    }
+
+    fn set_paused(&mut self, paused: bool) {
+        let running = &mut self.machine.borrow_mut().running;
+        *running = if paused { *running - 1 } else { *running + 1 };
+    }
+
+    fn run(&mut self, iterations: u64, patience: Duration) -> Result<Turn, Fault> {
+        let (noise, jitter, step) = (self.scenario.noise, self.normal(), self.normal());
+        let bench = &self.scenario.suites[self.launch.side][self.next - 1];
+        let mut machine = self.machine.borrow_mut();
+        let before = self.calls;
+        self.calls += iterations;
+        let work = match bench.quirk {
+            Quirk::PanicsAt(call) if self.calls >= call => {
+                return Err(Fault("panicked".to_owned()));
+            }
+            Quirk::Hangs => {
+                machine.now += patience.as_secs_f64();
+                return Err(Fault(format!("timed out after {patience:?}")));
+            }
+            Quirk::Rare(every, factor) => {
+                iterations as f64 + (self.calls / every - before / every) as f64 * (factor - 1.0)
+            }
+            Quirk::AsBuilt(factor) if !self.launch.shuffled => iterations as f64 * factor,
+            _ => iterations as f64,
+        };
+        machine.speed = 0.999 * machine.speed + noise.drift * step;
+        machine.bursting ^= self.random.f64() < noise.burst;
+        let mut value = work
+            * bench.cost
+            * self.bias
+            * (machine.speed + noise.turn * jitter).exp()
+            * if machine.bursting { 2.0 } else { 1.0 };
+        if self.random.f64() < noise.stall {
+            value += 2e-4 / (1.0 - self.random.f64()).powf(1.0 / 1.5);
+        }
+        let lost = if self.random.f64() < noise.preemption { 3e-3 } else { 0.0 };
+        machine.now += value + lost;
+        machine.turns_beside_another += usize::from(machine.running > 1);
+        if machine.running > 1 && !std::mem::replace(&mut machine.moved, true) {
+            machine.first_movers[self.launch.side] += 1;
+        }
+        let elsewhere = if bench.quirk == Quirk::Threaded { value } else { 0.0 };
+        Ok(Turn {
+            value: value + lost,
+            elapsed: value + lost,
+            lost,
+            elsewhere,
+            clock_cost: 25e-9,
+            ..Turn::default()
+        })
+    }
+}
+
+impl Drop for Scripted {
+    fn drop(&mut self) {
+        let mut machine = self.machine.borrow_mut();
+        machine.running -= 1;
+        machine.port -= usize::from(self.holds_port);
+    }
+}
+
+pub fn count_started(played: &Played, side: Which) -> usize {
+    played.machine.started.iter().filter(|launch| launch.side == side).count()
+}
