@@ -1,0 +1,75 @@
+//! Each tool's verdicts on one pull request, at a threshold of 1%.
+
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use cargo_paceline::comparison::{Comparison, Verdict};
+use cargo_paceline::process::capture;
+
+use crate::repository::{BENCHMARKS, Edit, Repository};
+
+pub struct Answer {
+    /// In the order of [`BENCHMARKS`].
+    pub verdicts: Vec<Verdict>,
+    /// Wall time, without the builds.
+    pub seconds: f64,
+}
+
+pub fn paceline(repository: &Repository, edit: &Edit) -> Result<Answer> {
+    repository.apply(edit)?;
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(["paceline", "compare", "--base=main", "--threshold=1%", "--format=json"]);
+    let output = command.current_dir(&repository.root).env_remove("CARGO_TARGET_DIR").output()?;
+    let comparison: Comparison = serde_json::from_slice(&output.stdout)
+        .with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
+    let verdict =
+        |name: &&str| Some(comparison.benchmarks.iter().find(|row| row.key.name == *name)?.verdict);
+    let verdicts = BENCHMARKS
+        .iter()
+        .map(verdict)
+        .collect::<Option<_>>()
+        .context("a benchmark is missing from the comparison")?;
+    Ok(Answer { verdicts, seconds: comparison.measuring_seconds })
+}
+
+/// Measures the base and then the head, as a CI job does. `seconds` is for each benchmark on each side.
+pub fn criterion(repository: &Repository, edit: &Edit, seconds: f64) -> Result<Answer> {
+    let mut spent = 0.0;
+    let mut measure = |edit: &Edit, baseline: &str| {
+        repository.apply(edit)?;
+        let bench = || {
+            let mut cargo = Command::new("cargo");
+            cargo.arg("bench").current_dir(&repository.root).env_remove("CARGO_TARGET_DIR");
+            cargo
+        };
+        capture(bench().arg("--no-run"))?;
+        let began = Instant::now();
+        // Its defaults split 8 seconds like this.
+        let times = [
+            format!("--warm-up-time={}", seconds * 3.0 / 8.0),
+            format!("--measurement-time={}", seconds * 5.0 / 8.0),
+        ];
+        let report = capture(
+            bench().args(["--", "--noplot", "--noise-threshold=0.01", baseline]).args(times),
+        );
+        spent += began.elapsed().as_secs_f64();
+        report
+    };
+    measure(&Edit::default(), "--save-baseline=main")?;
+    let report = measure(edit, "--baseline=main")?;
+    let conclusion = |line: &str| match line.trim() {
+        "Performance has regressed." => Some(Verdict::Slower),
+        "Performance has improved." => Some(Verdict::Faster),
+        "No change in performance detected." | "Change within noise threshold." => {
+            Some(Verdict::Unchanged)
+        }
+        _ => None,
+    };
+    let verdicts: Vec<_> = report.lines().filter_map(conclusion).collect();
+    anyhow::ensure!(
+        verdicts.len() == BENCHMARKS.len(),
+        "criterion did not judge every benchmark:\n{report}"
+    );
+    Ok(Answer { verdicts, seconds: spent })
+}

@@ -1,0 +1,112 @@
+//! Scores Paceline beside criterion on pull requests whose true effect is known.
+//!
+//! `cargo run --release -p paceline-benches --bin accuracy`
+
+mod contestants;
+mod repository;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use cargo_paceline::comparison::Verdict;
+use clap::Parser;
+
+use contestants::Answer;
+use repository::{BENCHMARKS, Edit, Repository};
+
+/// The changes in a pull request that has any, in percent. They go to benchmarks at random.
+const CHANGES: [i32; 5] = [2, 2, 5, 5, -5];
+
+#[derive(Parser)]
+struct Options {
+    /// How many pull requests change nothing. As many again change five benchmarks
+    #[arg(long, default_value_t = 10)]
+    runs: usize,
+    /// Criterion's time for each benchmark on each side. Its own default is 8
+    #[arg(long, default_value_t = 8.0)]
+    criterion_seconds: f64,
+    #[arg(long, default_value_t = fastrand::u64(..1_000_000))]
+    seed: u64,
+}
+
+fn main() -> ExitCode {
+    // This program is also the reporter that it scores, so that it cannot score a stale one.
+    if let Some(code) = cargo_paceline::build::wrapper::run_if_invoked() {
+        return code;
+    }
+    if std::env::args().nth(1).as_deref() == Some("paceline") {
+        return cargo_paceline::cli::main();
+    }
+    score(&Options::parse())
+        .inspect_err(|error| eprintln!("error: {error:#}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn score(options: &Options) -> Result<()> {
+    let project =
+        Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this package is in the workspace");
+    let scratch = project.join("target/accuracy");
+    let harness = format!(
+        "{{ package = 'paceline', path = '{}', default-features = false }}",
+        project.join("harness").display()
+    );
+    let paceline = Repository::create(&scratch.join("paceline"), &harness)?;
+    let criterion = Repository::create(
+        &scratch.join("criterion"),
+        "{ version = '0.8', default-features = false, features = ['cargo_bench_support'] }",
+    )?;
+
+    let mut random = fastrand::Rng::with_seed(options.seed);
+    let (mut edits, mut answers) = (Vec::new(), [Vec::new(), Vec::new()]);
+    for number in 0..2 * options.runs {
+        eprintln!("pull request {} of {}", number + 1, 2 * options.runs);
+        let mut edit = Edit { idle_lines: random.u32(2..60), ..Edit::default() };
+        if number % 2 == 1 {
+            edit.percents[..CHANGES.len()].copy_from_slice(&CHANGES);
+            random.shuffle(&mut edit.percents);
+        }
+        answers[0].push(contestants::paceline(&paceline, &edit)?);
+        answers[1].push(contestants::criterion(&criterion, &edit, options.criterion_seconds)?);
+        edits.push(edit);
+    }
+
+    println!("Seed {}.\n\n| | Paceline | criterion |\n|---|---|---|", options.seed);
+    let [ours, theirs] = answers.map(|answers| scores(&edits, &answers));
+    for ((question, ours), (_, theirs)) in ours.iter().zip(theirs) {
+        println!("| {question} | {ours} | {theirs} |");
+    }
+    Ok(())
+}
+
+fn scores(edits: &[Edit], answers: &[Answer]) -> Vec<(&'static str, String)> {
+    let tally =
+        |hits: Vec<bool>| format!("{} of {}", hits.iter().filter(|hit| **hit).count(), hits.len());
+    let rows = |percent: i32, wanted: &[Verdict]| {
+        let all = edits
+            .iter()
+            .zip(answers)
+            .flat_map(|(edit, answer)| edit.percents.iter().zip(&answer.verdicts));
+        tally(
+            all.filter(|(truth, _)| **truth == percent)
+                .map(|(_, verdict)| wanted.contains(verdict))
+                .collect(),
+        )
+    };
+    let harmless =
+        edits.iter().zip(answers).filter(|(edit, _)| edit.percents == [0; BENCHMARKS.len()]);
+    let seconds = answers.iter().map(|answer| answer.seconds).sum::<f64>()
+        / (answers.len() * BENCHMARKS.len()) as f64;
+    vec![
+        (
+            "Harmless pull requests that failed",
+            tally(harmless.map(|(_, answer)| answer.verdicts.contains(&Verdict::Slower)).collect()),
+        ),
+        ("Untouched benchmarks called changed", rows(0, &[Verdict::Slower, Verdict::Faster])),
+        ("Untouched benchmarks left inconclusive", rows(0, &[Verdict::Inconclusive])),
+        ("+2% called slower", rows(2, &[Verdict::Slower])),
+        ("+5% called slower", rows(5, &[Verdict::Slower])),
+        ("−5% called faster", rows(-5, &[Verdict::Faster])),
+        ("Seconds for each benchmark", format!("{seconds:.1}")),
+    ]
+}
