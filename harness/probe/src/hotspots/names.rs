@@ -9,11 +9,6 @@ pub fn unresolved(module: Option<&str>) -> String {
     module.map_or_else(|| "[unresolved]".to_owned(), |module| format!("[unresolved in {module}]"))
 }
 
-/// Whether the name stands for code that no function could be found for.
-pub fn is_placeholder(name: &str) -> bool {
-    name.starts_with('[')
-}
-
 /// A symbol as its source spells it, without the hash. A closure takes its function's name.
 ///
 /// The name is empty for a closure whose debug information does not say what it is in.
