@@ -31,17 +31,19 @@ impl Check {
 pub fn examine(root: &Path, settings: &Settings) -> Result<Vec<Check>> {
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let mut checks = in_process::counters(&settings.counters.plan());
+    let callgrind = if settings.hotspots.callgrind == Some(false) {
+        let remedy = "remove `callgrind = false` from [hotspots]";
+        Err(Obstacle::new("paceline.toml turns it off", Some(remedy)))
+    } else {
+        tools::callgrind(scratch.path())
+    };
     checks.extend([
         Check::new(
             "stack sampling",
             in_process::sampling(&settings.hotspots.plan(root)),
             "hotspots come from Callgrind alone",
         ),
-        Check::new(
-            "Callgrind",
-            tools::callgrind(scratch.path()),
-            "instructions need hardware counters",
-        ),
+        Check::new("Callgrind", callgrind, "instructions need hardware counters"),
         Check::new(
             "relinking",
             tools::relinking(root, scratch.path()),

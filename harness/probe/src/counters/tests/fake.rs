@@ -13,10 +13,12 @@ use crate::platform::counting::{EventCode, Group, Kernel, Reading, Target};
 /// What switching a group on and off adds to each of its events.
 pub const SWITCH_COST: u64 = 70;
 
+/// The error number with which to refuse an event.
+type Refuse = dyn Fn(&EventCode, Target) -> Option<i32>;
+
 #[derive(Clone)]
 pub struct FakeKernel {
-    /// The error number with which to refuse an event.
-    pub refuse: Rc<dyn Fn(&EventCode, Target) -> Option<i32>>,
+    pub refuse: Rc<Refuse>,
     /// A larger group opens, and never runs.
     pub counters: usize,
     /// The percentage of the time for which an event has its counter.
