@@ -4,6 +4,8 @@
 mod expression;
 mod runner;
 
+use std::fs::File;
+
 use serde_json::{Value, json};
 
 use self::runner::{Job, Runner};
@@ -73,14 +75,18 @@ struct Scene {
     disk: Folder,
     github: GitHub,
     pull: Pull,
+    /// Scenes take turns, since they share a target folder.
+    _turn: File,
 }
 
 impl Scene {
     fn new(from: (u64, &'static str)) -> Self {
+        let turn = File::create(concat!(env!("CARGO_TARGET_TMPDIR"), "/action.lock")).unwrap();
+        turn.lock().unwrap();
         let origin = project();
         let pull =
             Pull { from, commits: vec![git(origin.path(), &["rev-parse", "slow"])], ..pull() };
-        Self { origin, disk: Folder::new(), github: GitHub::with(pull.clone()), pull }
+        Self { origin, disk: Folder::new(), github: GitHub::with(pull.clone()), pull, _turn: turn }
     }
 
     fn commit(&self, name: &str) -> String {
@@ -118,15 +124,9 @@ impl Scene {
     }
 }
 
-/// One test, since its scenes share a build.
 #[test]
 #[ignore = "builds a project, and needs jq; .ci/run runs it"]
-fn from_init_to_the_comment() {
-    a_branch_in_two_shards_and_then_the_queue();
-    a_fork();
-}
-
-fn a_branch_in_two_shards_and_then_the_queue() {
+fn from_init_to_the_comment_for_a_branch_and_its_queue() {
     let scene = Scene::new((1, REPOSITORY));
     let yaml = scene.workflow("paceline");
     let sharded = yaml.replace("shard: [1]", "shard: [1, 2]");
@@ -156,7 +156,9 @@ fn a_branch_in_two_shards_and_then_the_queue() {
     assert!(scene.disk.read("outputs").contains("verdict=pass\nslower=1\n"));
 }
 
-fn a_fork() {
+#[test]
+#[ignore = "builds a project, and needs jq; .ci/run runs it"]
+fn from_init_to_the_comment_for_a_fork() {
     let scene = Scene::new(FORK);
     let jobs = scene.pull_request(&scene.workflow("paceline"), 11);
     assert_ended(&jobs, &[("measure", 0), ("gate", 1)]);

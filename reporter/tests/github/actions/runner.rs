@@ -152,6 +152,7 @@ impl Runner<'_> {
             .env("GITHUB_OUTPUT", self.disk.write("outputs", ""))
             .env("GITHUB_STEP_SUMMARY", self.disk.write("summary", ""))
             .env("RUNNER_TEMP", self.temp())
+            .env("XDG_CACHE_HOME", self.disk.path().join("cache"))
             // Stands in for the cache of compiled dependencies.
             .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("action"))
             .envs(entries(&step["env"]).map(|(name, value)| (name, expand(value, context))));
