@@ -100,7 +100,8 @@ impl<'a> Visitor<'a> {
         Ok(worker)
     }
 
-    fn dismiss(&mut self) {
+    /// Ends the process, so that the next visit starts another.
+    pub fn dismiss(&mut self) {
         if let Some((mut worker, _)) = self.current.take() {
             worker.depart(Destination::End);
             _ = worker.arrive(FAREWELL);

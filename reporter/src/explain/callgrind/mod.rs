@@ -49,6 +49,8 @@ const OPTIONS: [&str; 17] = [
 const SLOWDOWN: f64 = 50.0;
 /// The most that one call may be expected to take, when only an explanation rests on it.
 const EXPLAINING: Duration = Duration::from_secs(2);
+/// A target that starts this quickly can afford a process for each benchmark.
+const QUICK_START_SECONDS: f64 = 1.0;
 /// Functions with less than this share of the instructions are left out.
 const LEAST_SHARE: f64 = 1e-4;
 
@@ -97,6 +99,11 @@ impl Valgrind {
         for stop in tour.stops.iter_mut().filter(|stop| lacks_instructions(stop)) {
             if !stop.needs.instructions && !stop.has_time_to_explain(SLOWDOWN * stop.shape.turn) {
                 continue;
+            }
+            // What earlier benchmarks leave in the heap changes the allocator's work, and a count
+            // that gates must not depend on the filter or the shard.
+            if stop.needs.instructions && tour.startup <= QUICK_START_SECONDS {
+                visitor.dismiss();
             }
             let outcome = folder
                 .map_err(|error| anyhow!("there is nowhere to write its dumps ({error})"))
