@@ -73,6 +73,7 @@ fn a_long_report_keeps_its_total_and_its_costliest_rows() {
 #[test]
 fn a_summary_gives_the_tree_and_the_hotspots() {
     let benchmark = read(SUMMARY);
+    assert_eq!(read(&SUMMARY.replace(" Time", "\u{a0}Time")), benchmark);
     assert_eq!(
         values(&benchmark.metrics),
         [

@@ -44,11 +44,7 @@ fn numbers_that_are_ambiguous() {
 fn cells_that_are_not_numbers() {
     for bad in ["NaN", "inf", "-1", "#DIV/0!", "about 3"] {
         assert_refused(&THREADS.replace("900.250000", bad), 3, bad);
-        assert_refused(
-            &PERF.replace("1250.50,", &format!("{bad},")).replace("\n#", "\n'#"),
-            3,
-            bad,
-        );
+        assert_refused(&PERF.replace("1250.50,", &format!("{bad},")), 3, bad);
         assert_refused(&PERF_JSON.replace("9000.000000", bad), 4, bad);
         assert_refused(&PAPI.replace("\"800\"", &format!("\"{bad}\"")), 12, bad);
         assert_refused(&CONTEXT.replace("2.5", bad), 15, bad);

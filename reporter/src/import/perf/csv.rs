@@ -30,7 +30,8 @@ pub fn read(sheet: &Sheet) -> Result<Vec<Reading>> {
     sheet.for_each_row(|row| {
         let row = trimmed(row);
         match Cells::of(&row) {
-            _ if row[0].starts_with('#') => Ok(()),
+            // Without its space, the sign starts a spreadsheet's error.
+            _ if row[0].starts_with("# ") || row[0] == "#" => Ok(()),
             Some(cells) if cells.has_metric_cells || !has_metric_cells => {
                 has_metric_cells = cells.has_metric_cells;
                 counts.add(cells.counter(&numbers)?)
@@ -107,7 +108,7 @@ impl<'a> Cells<'a> {
         };
         ensure!(
             !self.value.is_empty(),
-            "the counter has no value; counts by cgroup cannot be imported"
+            "the counter has no value; run perf again, without -G if it was given"
         );
         let place =
             place.first().map(|it| thread(it).unwrap_or((PartKind::Other, (*it).to_owned())));

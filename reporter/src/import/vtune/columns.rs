@@ -162,8 +162,12 @@ pub fn names_a_metric(row: &StringRecord) -> bool {
 }
 
 pub fn titles(header: &StringRecord) -> Vec<String> {
-    let words = |title: &str| title.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-    header.iter().map(words).collect()
+    header.iter().map(plain_words).collect()
+}
+
+/// In lower case, with single ordinary spaces.
+pub fn plain_words(title: &str) -> String {
+    title.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
 fn grouping(titles: &[String]) -> Option<(usize, Kind)> {

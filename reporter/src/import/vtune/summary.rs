@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use paceline_probe::model::metric::{name, unit};
 use paceline_probe::model::{Benchmark, Part, PartKind, Testbed};
 
-use super::columns::{Quantity, titles};
+use super::columns::{Quantity, plain_words, titles};
 use super::{SOURCE, file_name, timestamp};
 use crate::import::number::{Mark, Numbers, excerpt};
 use crate::import::reading::{Kind, Reading, total};
@@ -82,7 +82,7 @@ impl Summary<'_> {
             return Ok(());
         }
         self.path.truncate(self.path.partition_point(|(outer, _)| *outer < level));
-        self.path.push((level, label.to_lowercase()));
+        self.path.push((level, plain_words(label)));
         if self.path[0].1 == PLATFORM {
             self.describe_platform(value);
             return Ok(());
