@@ -179,7 +179,7 @@ fn inherit_configuration(repository: &Path, folder: &Path) -> io::Result<PathBuf
         if !inherited.is_empty() {
             level.push(digest(&(ancestor, &inherited)));
             fs::create_dir_all(&level)?;
-            for name in inherited.into_iter().filter(|name| !level.join(name).is_symlink()) {
+            for name in inherited.iter().filter(|name| !level.join(name).is_symlink()) {
                 symlink(&ancestor.join(name), &level.join(name))?;
             }
         }

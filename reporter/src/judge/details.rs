@@ -17,6 +17,8 @@ use crate::settings::Policy;
 /// are per unit of work and the row gets a note that says so.
 pub fn fill(row: &mut Row, policy: &Policy) {
     fill_unless(row, &policy.count_thresholds, |_| None);
+    // Each side's CPU time is from one short pass, so its change could contradict the paired one.
+    row.metrics.retain(|change| change.metric != name::CPU_TIME || change.verdict.is_some());
 }
 
 /// The same, where `obstacle` may give a reason not to trust a metric that both sides have.

@@ -44,9 +44,8 @@ pub fn calibrate(
         let wanted =
             if threaded { THREADED_TURN } else { TURN }.max(first.overhead.min(LONGEST_TURN));
         // What one call costs however short it is, such as starting a runtime, is no reason to stop.
-        let is_dear = |turn: &Turn| {
-            turn.elapsed - if turn.self_timed { first.elapsed } else { 0.0 } >= LONGEST_TURN / 2.0
-        };
+        let fixed = if first.self_timed { first.elapsed } else { 0.0 };
+        let is_dear = |turn: &Turn| turn.elapsed - measured(turn) - fixed >= LONGEST_TURN / 2.0;
         let is_enough =
             |turn: &Turn| measured(turn) >= wanted || is_dear(turn) || turn.elapsed >= SLOW;
         if is_enough(&turn) || iterations >= MOST_ITERATIONS {

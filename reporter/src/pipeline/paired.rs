@@ -134,7 +134,7 @@ impl Pipeline<'_> {
 }
 
 fn head_side(repository: Option<&Repository>, build: &Build, revision: Option<Revision>) -> Side {
-    let label = repository.and_then(Repository::branch).unwrap_or_else(|| "the head".to_owned());
+    let label = repository.and_then(Repository::branch).unwrap_or_else(|| "HEAD".to_owned());
     Side { label, revision, testbed: build.testbed.clone() }
 }
 

@@ -65,7 +65,7 @@ impl Pipeline<'_> {
             &stored,
             &run,
             &format!("baseline {name}"),
-            "the head",
+            "HEAD",
             &self.settings,
         );
         comparison.shard = self.scope.shard;
