@@ -37,7 +37,7 @@ fn stored_run(benchmarks: u64, factor: f64) -> String {
 fn two_runs(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("diff/benchmarks");
     group.sampling_mode(SamplingMode::Flat).sample_size(10);
-    for benchmarks in [1000, 10_000] {
+    for benchmarks in paceline_benches::sizes([100, 10_000]) {
         let texts = LazyCell::new(|| [1.0, 1.5].map(|factor| stored_run(benchmarks, factor)));
         group.throughput(Throughput::Elements(benchmarks));
         group.bench_function(BenchmarkId::from_parameter(benchmarks), |bencher| {

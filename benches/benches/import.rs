@@ -34,7 +34,7 @@ fn report(megabytes: usize) -> String {
 fn vtune_report(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("import/megabytes");
     group.sampling_mode(SamplingMode::Flat).sample_size(10);
-    for megabytes in [10, 100] {
+    for megabytes in paceline_benches::sizes([1, 10, 100]) {
         let mut file = None;
         group.throughput(Throughput::BytesDecimal(megabytes as u64 * 1_000_000));
         group.bench_function(BenchmarkId::from_parameter(megabytes), |bencher| {

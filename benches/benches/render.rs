@@ -8,10 +8,8 @@ use cargo_paceline::settings::Settings;
 use criterion::{Criterion, criterion_group, criterion_main};
 use paceline_probe::model::{Benchmark, BenchmarkKey, Metric, Run, Series, Stack, Testbed};
 
-const BENCHMARKS: u32 = 10_000;
-
 /// A run in which every tenth benchmark takes `slowdown` times as long.
-fn run(slowdown: f64) -> Run {
+fn run(benchmarks: u32, slowdown: f64) -> Run {
     let benchmark = |index: u32| {
         let (group, size) = (format!("group_{}", index / 8), 16_u32 << (index % 8));
         let seconds =
@@ -30,16 +28,26 @@ fn run(slowdown: f64) -> Run {
             ..Benchmark::new(key)
         }
     };
-    Run::new(Testbed::default(), (0..BENCHMARKS).map(benchmark).collect())
+    Run::new(Testbed::default(), (0..benchmarks).map(benchmark).collect())
 }
 
-fn comparison() -> Comparison {
-    unpaired::compare(&run(1.0), &run(1.5), "base", "head", &Settings::default())
+fn comparison(benchmarks: u32) -> Comparison {
+    unpaired::compare(
+        &run(benchmarks, 1.0),
+        &run(benchmarks, 1.5),
+        "base",
+        "head",
+        &Settings::default(),
+    )
 }
 
 fn rendering(criterion: &mut Criterion) {
-    let comparison = comparison();
-    let mut group = criterion.benchmark_group("render_10000");
+    paceline_benches::sizes([100, 10_000]).for_each(|benchmarks| formats(criterion, benchmarks));
+}
+
+fn formats(criterion: &mut Criterion, benchmarks: u32) {
+    let comparison = comparison(benchmarks);
+    let mut group = criterion.benchmark_group(format!("render_{benchmarks}"));
     group.sample_size(10);
     for (name, format) in
         [("human", Format::Human), ("markdown", Format::Markdown), ("html", Format::Html)]

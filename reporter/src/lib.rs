@@ -21,6 +21,7 @@ pub mod pair;
 pub mod pipeline;
 pub mod process;
 pub mod project;
+#[cfg(feature = "comment")]
 pub mod publish;
 pub mod render;
 pub mod settings;

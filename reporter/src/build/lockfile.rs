@@ -44,7 +44,9 @@ impl Restored {
             Some((original, modified)) => {
                 write_atomically(&self.path, original)?;
                 File::options().write(true).open(&self.path)?.set_modified(*modified)?;
-                crate::console::warning("Cargo.lock is out of date, and was left so; `cargo update --workspace` brings it up to date");
+                crate::console::warning(
+                    "Cargo.lock is out of date, and was left so; `cargo update --workspace` brings it up to date",
+                );
             }
             None => fs::remove_file(&self.path)?,
         }

@@ -1,5 +1,6 @@
 //! The command line. Each command has a module with its `Args` and its `run`.
 
+#[cfg(feature = "comment")]
 mod comment;
 mod compare;
 mod diff;
@@ -44,6 +45,7 @@ enum Command {
     /// Join the shards of a comparison, or runs of different benchmarks
     Merge(merge::Args),
     /// Post a comparison on its pull request, and exit with its verdict
+    #[cfg(feature = "comment")]
     Comment(comment::Args),
     /// Try what this machine can measure, and say how to get the rest
     Doctor(doctor::Args),
@@ -62,6 +64,7 @@ impl Command {
             Self::Diff(args) => diff::run(args),
             Self::Show(args) => show::run(args),
             Self::Merge(args) => merge::run(args),
+            #[cfg(feature = "comment")]
             Self::Comment(args) => comment::run(args),
             Self::Doctor(args) => doctor::run(args),
             Self::Init(args) => init::run(args),

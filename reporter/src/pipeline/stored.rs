@@ -61,13 +61,8 @@ impl Pipeline<'_> {
         // A row that was not asked for has not been removed.
         stored.benchmarks.retain(|benchmark| self.covers(&run, &benchmark.key));
 
-        let mut comparison = unpaired::compare(
-            &stored,
-            &run,
-            &format!("baseline {name}"),
-            "HEAD",
-            &self.settings,
-        );
+        let mut comparison =
+            unpaired::compare(&stored, &run, &format!("baseline {name}"), "HEAD", &self.settings);
         comparison.shard = self.scope.shard;
         comparison.measuring_seconds =
             run.testbed.elapsed_seconds.unwrap_or(comparison.measuring_seconds);
