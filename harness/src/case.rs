@@ -6,13 +6,13 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use criterion::BenchmarkFilter;
-use criterion::measurement::{Measurement, WallTime};
+use criterion::measurement::{Measurement, ValueFormatter, WallTime};
 use paceline_probe::model::{Series, Throughput};
 use paceline_probe::observe::{Observer, Pass, Workload};
 use paceline_probe::protocol::Announcement;
 
+use crate::BenchmarkId;
 use crate::timing::{Driver, TimedLoop, Timing};
-use crate::{Bencher, BenchmarkId};
 
 /// Every name given out so far, filtered out or not.
 static NAMES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
@@ -29,31 +29,49 @@ fn register(id: &str) -> String {
     candidates.find(|name| names.insert(name.clone())).expect("the numbers never run out")
 }
 
-pub struct Case<'a, M: Measurement> {
+/// What a measurement's numbers mean.
+#[derive(Clone, Copy)]
+pub struct Units<'a> {
+    pub formatter: &'a dyn ValueFormatter,
+    is_wall_time: bool,
+}
+
+impl<'a> Units<'a> {
+    pub fn of<M: Measurement>(measurement: &'a M) -> Self {
+        // `TypeId` would need `M: 'static`, which criterion does not ask of a group's measurement.
+        Self {
+            formatter: measurement.formatter(),
+            is_wall_time: type_name::<M>() == type_name::<WallTime>(),
+        }
+    }
+}
+
+/// Calls the benchmark's closure once, with a bencher on this driver.
+pub type Body<'a> = dyn FnMut(&mut dyn Driver) + 'a;
+
+pub struct Case<'a> {
     /// Criterion's full id, which filters match.
     pub id: String,
     pub announcement: Announcement,
     pub selected: bool,
-    measurement: &'a M,
-    body: &'a mut dyn FnMut(&mut Bencher<'_, M>),
+    pub units: Units<'a>,
+    body: &'a mut Body<'a>,
 }
 
-impl<'a, M: Measurement> Case<'a, M> {
+impl<'a> Case<'a> {
     pub fn new(
         group: &str,
         id: &BenchmarkId,
         throughput: Option<&criterion::Throughput>,
-        measurement: &'a M,
+        units: Units<'a>,
         filter: &BenchmarkFilter,
-        body: &'a mut dyn FnMut(&mut Bencher<'_, M>),
+        body: &'a mut Body<'a>,
     ) -> Self {
         let full_id = [Some(group), id.function.as_deref(), id.parameter.as_deref()]
             .into_iter()
             .flatten()
             .collect::<Vec<_>>()
             .join("/");
-        // `TypeId` would need `M: 'static`, which criterion does not ask of a group's measurement.
-        let is_wall_time = type_name::<M>() == type_name::<WallTime>();
         let announcement = Announcement {
             name: register(&full_id),
             series: id.parameter.clone().map(|parameter| Series {
@@ -62,8 +80,8 @@ impl<'a, M: Measurement> Case<'a, M> {
                 parameter,
             }),
             throughput: throughput.map(declared_work),
-            custom_unit: (!is_wall_time)
-                .then(|| measurement.formatter().scale_for_machines(&mut [1.0]).to_owned()),
+            custom_unit: (!units.is_wall_time)
+                .then(|| units.formatter.scale_for_machines(&mut [1.0]).to_owned()),
         };
         let selected = match filter {
             BenchmarkFilter::AcceptAll => true,
@@ -71,12 +89,12 @@ impl<'a, M: Measurement> Case<'a, M> {
             BenchmarkFilter::Exact(wanted) => *wanted == full_id,
             BenchmarkFilter::RejectAll => false,
         };
-        Self { id: full_id, announcement, selected, measurement, body }
+        Self { id: full_id, announcement, selected, units, body }
     }
 
     /// Calls the benchmark's closure once.
     pub fn call(&mut self, driver: &mut dyn Driver) {
-        (self.body)(&mut Bencher::new(self.measurement, driver));
+        (self.body)(driver);
     }
 
     /// Unwraps what a driver recorded, which is nothing if the closure timed nothing.
@@ -88,7 +106,7 @@ impl<'a, M: Measurement> Case<'a, M> {
     pub fn in_base_unit(&self, raw_value: f64) -> f64 {
         let mut values = [raw_value];
         match self.announcement.custom_unit {
-            Some(_) => _ = self.measurement.formatter().scale_for_machines(&mut values),
+            Some(_) => _ = self.units.formatter.scale_for_machines(&mut values),
             None => values[0] /= 1e9,
         }
         assert!(
@@ -101,7 +119,7 @@ impl<'a, M: Measurement> Case<'a, M> {
     }
 }
 
-impl<M: Measurement> Workload for Case<'_, M> {
+impl Workload for Case<'_> {
     fn run(&mut self, iterations: u64, observer: &mut dyn Observer) -> Pass {
         let mut driver = Observed { iterations, observer, result: None };
         self.call(&mut driver);

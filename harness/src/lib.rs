@@ -27,6 +27,7 @@
 
 mod api;
 mod case;
+mod engine;
 mod plain;
 mod timing;
 mod worker;

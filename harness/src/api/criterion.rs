@@ -1,7 +1,6 @@
 //! The value that every benchmark function is given.
 
 use std::path::Path;
-use std::rc::Rc;
 use std::time::Duration;
 
 use criterion::measurement::{Measurement, WallTime};
@@ -9,25 +8,19 @@ use criterion::profiler::Profiler;
 use criterion::{BenchmarkFilter, PlottingBackend};
 
 use super::{Bencher, BenchmarkGroup, BenchmarkId};
-use crate::plain::{self, Forwarded, Mode, Upstream};
-use crate::worker;
+use crate::case::Units;
+use crate::engine::Engine;
+use crate::plain::{self, Mode, Upstream};
 
 /// Configures and runs benchmarks. Each setting means what it does in criterion.
 pub struct Criterion<M: Measurement = WallTime> {
-    pub(super) measurement: Rc<M>,
-    /// Absent under `cargo paceline`, since constructing it starts other programs.
-    pub(super) upstream: Option<Upstream<M>>,
-    pub(super) filter: BenchmarkFilter,
-    pub(super) mode: Mode,
+    measurement: M,
+    engine: Engine,
 }
 
 impl Default for Criterion {
     fn default() -> Self {
-        let measurement = Rc::new(WallTime);
-        let upstream = (!worker::is_coordinated()).then(|| {
-            criterion::Criterion::default().with_measurement(Forwarded::new(&measurement))
-        });
-        Self { measurement, upstream, filter: BenchmarkFilter::AcceptAll, mode: Mode::Measure }
+        Self { measurement: WallTime, engine: Engine::new() }
     }
 }
 
@@ -42,8 +35,9 @@ macro_rules! forward_settings {
 }
 
 impl<M: Measurement> Criterion<M> {
-    fn forward(self, change: impl FnOnce(Upstream<M>) -> Upstream<M>) -> Self {
-        Self { upstream: self.upstream.map(change), ..self }
+    fn forward(mut self, change: impl FnOnce(Upstream) -> Upstream) -> Self {
+        self.engine.upstream = self.engine.upstream.map(change);
+        self
     }
 
     forward_settings! {
@@ -79,10 +73,7 @@ impl<M: Measurement> Criterion<M> {
 
     /// Measures something other than wall time.
     pub fn with_measurement<M2: Measurement>(self, measurement: M2) -> Criterion<M2> {
-        let measurement = Rc::new(measurement);
-        let upstream =
-            self.upstream.map(|upstream| upstream.with_measurement(Forwarded::new(&measurement)));
-        Criterion { measurement, upstream, filter: self.filter, mode: self.mode }
+        Criterion { measurement, engine: self.engine }
     }
 
     /// The profiler that `--profile-time` starts and stops.
@@ -98,39 +89,33 @@ impl<M: Measurement> Criterion<M> {
     }
 
     /// Runs only the benchmarks that the filter accepts.
-    pub fn with_benchmark_filter(self, filter: BenchmarkFilter) -> Self {
-        Self { filter: filter.clone(), ..self }
-            .forward(|upstream| upstream.with_benchmark_filter(filter))
+    pub fn with_benchmark_filter(mut self, filter: BenchmarkFilter) -> Self {
+        self.engine.filter = filter.clone();
+        self.forward(|upstream| upstream.with_benchmark_filter(filter))
     }
 
     #[doc(hidden)]
     #[must_use]
-    pub fn profile_time(self, duration: Option<Duration>) -> Self {
-        let mode = if duration.is_some() { Mode::Exercise } else { Mode::Measure };
-        Self { mode, ..self }.forward(|upstream| upstream.profile_time(duration))
+    pub fn profile_time(mut self, duration: Option<Duration>) -> Self {
+        self.engine.mode = if duration.is_some() { Mode::Exercise } else { Mode::Measure };
+        self.forward(|upstream| upstream.profile_time(duration))
     }
 
     /// Applies the command line, which takes criterion's flags.
     #[must_use]
     pub fn configure_from_args(self) -> Self {
-        // Criterion goes first, so that it is the one to refuse a bad command line.
-        let configured = self.forward(Upstream::configure_from_args);
-        let (mode, filter) = plain::read_arguments(
-            std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()),
-        );
-        Self { mode, filter, ..configured }
+        Self { engine: self.engine.configured_from_arguments(), ..self }
     }
 
     #[doc(hidden)]
     pub fn final_summary(&self) {
-        let Some(upstream) = &self.upstream else { return worker::finish() };
-        upstream.final_summary();
-        plain::finish();
+        self.engine.finish();
     }
 
     /// Begins a group of related benchmarks, whose ids start with its name.
     pub fn benchmark_group<S: Into<String>>(&mut self, name: S) -> BenchmarkGroup<'_, M> {
-        BenchmarkGroup::new(self, name.into())
+        let group = self.engine.group(name.into(), Units::of(&self.measurement));
+        BenchmarkGroup { measurement: &self.measurement, group }
     }
 }
 
@@ -161,29 +146,16 @@ impl<M: Measurement + 'static> Criterion<M> {
         })
     }
 
-    /// A benchmark outside any group is a group of one, with no function name of its own.
     fn run_alone(
         &mut self,
         name: &str,
         parameter: Option<String>,
         body: &mut dyn FnMut(&mut Bencher<'_, M>),
     ) -> &mut Self {
-        let id = BenchmarkId { function: None, parameter };
-        let mut case =
-            crate::case::Case::new(name, &id, None, &*self.measurement, &self.filter, body);
-        match &mut self.upstream {
-            Some(upstream) => plain::run(&mut case, self.mode, |sample| match id.parameter {
-                Some(parameter) => {
-                    upstream.bench_with_input(
-                        criterion::BenchmarkId::new(name, parameter),
-                        &(),
-                        |bencher, ()| sample(bencher),
-                    );
-                }
-                None => _ = upstream.bench_function(name, sample),
-            }),
-            None => worker::serve(&mut case),
-        }
+        let Self { measurement, engine } = self;
+        engine.run_alone(name, parameter, Units::of(measurement), &mut |driver| {
+            body(&mut Bencher::new(measurement, driver))
+        });
         self
     }
 }

@@ -3,29 +3,23 @@
 use std::time::Duration;
 
 use criterion::measurement::Measurement;
-use criterion::{BenchmarkFilter, PlotConfiguration, SamplingMode, Throughput};
+use criterion::{PlotConfiguration, SamplingMode, Throughput};
 
 use super::id::IntoBenchmarkId;
-use super::{Bencher, BenchmarkId, Criterion};
-use crate::case::Case;
-use crate::plain::{self, Forwarded, Mode};
-use crate::worker;
+use super::{Bencher, BenchmarkId};
+use crate::engine::Group;
 
 /// Benchmarks that are reported together. Its settings override the command line's.
 pub struct BenchmarkGroup<'a, M: Measurement> {
-    name: String,
-    throughput: Option<Throughput>,
-    measurement: &'a M,
-    filter: &'a BenchmarkFilter,
-    mode: Mode,
-    upstream: Option<criterion::BenchmarkGroup<'a, Forwarded<M>>>,
+    pub(super) measurement: &'a M,
+    pub(super) group: Group<'a>,
 }
 
 macro_rules! forward_settings {
     ($($(#[$attribute:meta])* $setting:ident($value:ident: $kind:ty);)*) => {$(
         $(#[$attribute])*
         pub fn $setting(&mut self, $value: $kind) -> &mut Self {
-            if let Some(upstream) = &mut self.upstream {
+            if let Some(upstream) = &mut self.group.upstream {
                 upstream.$setting($value);
             }
             self
@@ -33,32 +27,21 @@ macro_rules! forward_settings {
     )*};
 }
 
-impl<'a, M: Measurement> BenchmarkGroup<'a, M> {
-    pub(super) fn new(criterion: &'a mut Criterion<M>, name: String) -> Self {
-        Self {
-            upstream: criterion.upstream.as_mut().map(|upstream| upstream.benchmark_group(&name)),
-            name,
-            throughput: None,
-            measurement: &criterion.measurement,
-            filter: &criterion.filter,
-            mode: criterion.mode,
-        }
-    }
-
+impl<M: Measurement> BenchmarkGroup<'_, M> {
     forward_settings! {
-        /// See [`Criterion::sample_size`].
+        /// See [`Criterion::sample_size`](super::Criterion::sample_size).
         sample_size(count: usize);
-        /// See [`Criterion::warm_up_time`].
+        /// See [`Criterion::warm_up_time`](super::Criterion::warm_up_time).
         warm_up_time(duration: Duration);
-        /// See [`Criterion::measurement_time`].
+        /// See [`Criterion::measurement_time`](super::Criterion::measurement_time).
         measurement_time(duration: Duration);
-        /// See [`Criterion::nresamples`].
+        /// See [`Criterion::nresamples`](super::Criterion::nresamples).
         nresamples(count: usize);
-        /// See [`Criterion::noise_threshold`].
+        /// See [`Criterion::noise_threshold`](super::Criterion::noise_threshold).
         noise_threshold(threshold: f64);
-        /// See [`Criterion::confidence_level`].
+        /// See [`Criterion::confidence_level`](super::Criterion::confidence_level).
         confidence_level(level: f64);
-        /// See [`Criterion::significance_level`].
+        /// See [`Criterion::significance_level`](super::Criterion::significance_level).
         significance_level(level: f64);
         /// How criterion plots the group's summary.
         plot_config(configuration: PlotConfiguration);
@@ -68,10 +51,10 @@ impl<'a, M: Measurement> BenchmarkGroup<'a, M> {
 
     /// Declares how much work one iteration of the following benchmarks does.
     pub fn throughput(&mut self, throughput: Throughput) -> &mut Self {
-        if let Some(upstream) = &mut self.upstream {
+        if let Some(upstream) = &mut self.group.upstream {
             upstream.throughput(throughput.clone());
         }
-        self.throughput = Some(throughput);
+        self.group.throughput = Some(throughput);
         self
     }
 
@@ -103,28 +86,8 @@ impl<'a, M: Measurement> BenchmarkGroup<'a, M> {
     pub fn finish(self) {}
 
     fn run(&mut self, id: BenchmarkId, body: &mut dyn FnMut(&mut Bencher<'_, M>)) -> &mut Self {
-        let mut case = Case::new(
-            &self.name,
-            &id,
-            self.throughput.as_ref(),
-            self.measurement,
-            self.filter,
-            body,
-        );
-        match &mut self.upstream {
-            Some(upstream) => plain::run(&mut case, self.mode, |sample| {
-                match (id.function, id.parameter) {
-                    (Some(function), Some(parameter)) => upstream
-                        .bench_function(criterion::BenchmarkId::new(function, parameter), sample),
-                    (None, Some(parameter)) => upstream
-                        .bench_function(criterion::BenchmarkId::from_parameter(parameter), sample),
-                    (function, None) => {
-                        upstream.bench_function(function.unwrap_or_default(), sample)
-                    }
-                };
-            }),
-            None => worker::serve(&mut case),
-        }
+        let measurement = self.measurement;
+        self.group.run(id, &mut |driver| body(&mut Bencher::new(measurement, driver)));
         self
     }
 }

@@ -1,33 +1,31 @@
 //! The measurement that criterion itself is given.
 
-use std::rc::Rc;
-
+use criterion::Throughput;
 use criterion::measurement::{Measurement, ValueFormatter};
-use send_wrapper::SendWrapper;
 
-/// Stands in for the benchmark's measurement. Paceline's loops do the measuring and hand over
-/// numbers, so criterion needs only the formatter.
+scoped_tls_hkt::scoped_thread_local!(static FORMATTER: for<'a> &'a dyn ValueFormatter);
+
+/// Stands in for every benchmark's measurement. Paceline's loops do the measuring and hand over
+/// numbers, so criterion needs only a formatter, which is lent to it for each call.
 ///
-/// The wrapper makes criterion's bencher `Send` for every measurement. Criterion formats on the
-/// thread that made it, so the wrapper's check of the thread always passes.
-pub struct Forwarded<M>(SendWrapper<Rc<M>>);
+/// With one type for all measurements, criterion's analysis is compiled once, in this crate, and
+/// not again in each bench target after every edit.
+pub struct Forwarded;
 
-impl<M> Forwarded<M> {
-    pub fn new(measurement: &Rc<M>) -> Self {
-        Self(SendWrapper::new(Rc::clone(measurement)))
+impl Forwarded {
+    pub fn formatting_with(formatter: &dyn ValueFormatter, call_criterion: impl FnOnce()) {
+        FORMATTER.set(formatter, call_criterion);
     }
 }
 
-impl<M: Measurement> Measurement for Forwarded<M> {
-    type Intermediate = M::Intermediate;
+impl Measurement for Forwarded {
+    type Intermediate = ();
     type Value = f64;
 
-    fn start(&self) -> M::Intermediate {
-        self.0.start()
-    }
+    fn start(&self) {}
 
-    fn end(&self, started: M::Intermediate) -> f64 {
-        self.0.to_f64(&self.0.end(started))
+    fn end(&self, (): ()) -> f64 {
+        unreachable!("criterion is only given values through `iter_custom`")
     }
 
     fn add(&self, left: &f64, right: &f64) -> f64 {
@@ -43,6 +41,33 @@ impl<M: Measurement> Measurement for Forwarded<M> {
     }
 
     fn formatter(&self) -> &dyn ValueFormatter {
-        self.0.formatter()
+        self
+    }
+}
+
+impl ValueFormatter for Forwarded {
+    fn format_value(&self, value: f64) -> String {
+        FORMATTER.with(|lent| lent.format_value(value))
+    }
+
+    fn format_throughput(&self, throughput: &Throughput, value: f64) -> String {
+        FORMATTER.with(|lent| lent.format_throughput(throughput, value))
+    }
+
+    fn scale_values(&self, typical: f64, values: &mut [f64]) -> &'static str {
+        FORMATTER.with(|lent| lent.scale_values(typical, values))
+    }
+
+    fn scale_throughputs(
+        &self,
+        typical: f64,
+        throughput: &Throughput,
+        values: &mut [f64],
+    ) -> &'static str {
+        FORMATTER.with(|lent| lent.scale_throughputs(typical, throughput, values))
+    }
+
+    fn scale_for_machines(&self, values: &mut [f64]) -> &'static str {
+        FORMATTER.with(|lent| lent.scale_for_machines(values))
     }
 }

@@ -8,7 +8,6 @@ mod workspace;
 
 use std::time::{Duration, Instant};
 
-use criterion::measurement::Measurement;
 use paceline_probe::model::Benchmark;
 
 pub use arguments::{Mode, pattern_filter, read_arguments};
@@ -18,17 +17,17 @@ pub use record::finish;
 use crate::case::Case;
 use crate::timing::{Driver, TimedLoop, Timing};
 
-pub type Upstream<M> = criterion::Criterion<Forwarded<M>>;
-type UpstreamBencher<'a, M> = criterion::Bencher<'a, Forwarded<M>>;
+pub type Upstream = criterion::Criterion<Forwarded>;
+type UpstreamBencher<'a> = criterion::Bencher<'a, Forwarded>;
 
 /// Criterion lists a longer id cut short, so that no test runner could select it by that name.
 const LONGEST_LISTED_ID: usize = 100;
 
 /// Runs a benchmark. `register` hands criterion the closure that it calls for each sample.
-pub fn run<M: Measurement>(
-    case: &mut Case<'_, M>,
+pub fn run(
+    case: &mut Case<'_>,
     mode: Mode,
-    register: impl FnOnce(&mut dyn FnMut(&mut UpstreamBencher<'_, M>)),
+    register: impl FnOnce(&mut dyn FnMut(&mut UpstreamBencher<'_>)),
 ) {
     if mode == Mode::List && case.id.len() > LONGEST_LISTED_ID {
         if case.selected {
@@ -43,13 +42,15 @@ pub fn run<M: Measurement>(
     }
     let began = Instant::now();
     let mut samples = Vec::new();
-    register(&mut |bencher| {
+    let formatter = case.units.formatter;
+    let mut sample = |bencher: &mut UpstreamBencher<'_>| {
         let mut driver = Sampler { bencher, sample: None };
         let called = Instant::now();
         case.call(&mut driver);
         let sample = case.recorded(driver.sample);
         samples.push(Sample { around: called.elapsed().saturating_sub(sample.elapsed), ..sample });
-    });
+    };
+    Forwarded::formatting_with(formatter, || register(&mut sample));
     // There are none when criterion loaded its samples from one of its own baselines.
     if recording && !samples.is_empty() {
         let samples = without_warm_up(&samples);
@@ -106,12 +107,12 @@ struct Sample {
     around: Duration,
 }
 
-struct Sampler<'a, 'b, M: Measurement> {
-    bencher: &'a mut UpstreamBencher<'b, M>,
+struct Sampler<'a, 'b> {
+    bencher: &'a mut UpstreamBencher<'b>,
     sample: Option<Sample>,
 }
 
-impl<M: Measurement> Driver for Sampler<'_, '_, M> {
+impl Driver for Sampler<'_, '_> {
     fn drive(&mut self, timed_loop: &mut TimedLoop<'_>) {
         self.bencher.iter_custom(|iterations| {
             let began = Instant::now();

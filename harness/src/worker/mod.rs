@@ -6,7 +6,6 @@ mod turn;
 use std::io;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use criterion::measurement::Measurement;
 use paceline_probe::platform::scheduling::{self, Pinned};
 use paceline_probe::protocol::{self, Channel, Destination, Reply, Request};
 
@@ -23,7 +22,7 @@ pub fn is_coordinated() -> bool {
 }
 
 /// Runs a benchmark for the coordinator, if it is one that the coordinator wants.
-pub fn serve<M: Measurement>(case: &mut Case<'_, M>) {
+pub fn serve(case: &mut Case<'_>) {
     let mut session = session();
     let wanted = match &session.destination {
         Destination::Next => true,
@@ -78,7 +77,7 @@ impl Session {
         self.channel.receive()?.ok_or_else(|| io::Error::other("it has gone"))
     }
 
-    fn serve<M: Measurement>(&mut self, case: &mut Case<'_, M>) -> io::Result<Destination> {
+    fn serve(&mut self, case: &mut Case<'_>) -> io::Result<Destination> {
         self.channel.send(&Reply::Reached(case.announcement.clone()))?;
         let mut pinned = None;
         loop {

@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use criterion::measurement::Measurement;
 use paceline_probe::platform::scheduling::{self, Usage};
 use paceline_probe::protocol::Turn;
 
@@ -19,7 +18,7 @@ static CLOCK_COST: LazyLock<Duration> = LazyLock::new(|| {
     (0..16).filter_map(first_tick).min().unwrap_or_default()
 });
 
-pub fn take<M: Measurement>(case: &mut Case<'_, M>, iterations: u64) -> Turn {
+pub fn take(case: &mut Case<'_>, iterations: u64) -> Turn {
     let mut driver = Accounted { iterations, thread: std::thread::current().id(), result: None };
     let began = Instant::now();
     case.call(&mut driver);
