@@ -12,7 +12,7 @@ const RARE_COST_RISK: f64 = 0.005;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Effect {
     pub estimate: Estimate,
-    /// Ordinary turns do not tell the whole story, so this is the plain mean, with all its noise.
+    /// It is the plain mean, because of a gap from ordinary turns that is certain or large.
     pub rare_costs: bool,
 }
 
@@ -41,8 +41,9 @@ pub fn estimate(readings: &[Reading], threshold: f64, offset: f64) -> Option<Eff
     let (low, high) = excess.interval(RARE_COST_RISK);
     let is_certain = low > 0.0 || high < 0.0;
     let changes_verdict = zone(ordinary.value) != zone(ordinary.value + excess.value);
-    let rare_costs = excess.value.abs() >= threshold / 2.0 && (is_certain || changes_verdict);
+    let plain_mean = excess.value.abs() >= threshold / 2.0 && (is_certain || changes_verdict);
+    let rare_costs = plain_mean && (is_certain || excess.value.abs() >= 2.0 * threshold);
     let estimate =
-        if rare_costs { weighted(&|reading| whole(reading) - offset)? } else { ordinary };
+        if plain_mean { weighted(&|reading| whole(reading) - offset)? } else { ordinary };
     Some(Effect { estimate, rare_costs })
 }

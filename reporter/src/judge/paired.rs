@@ -137,13 +137,13 @@ fn with_assessment(mut row: Row, evidence: &RowEvidence, assessment: &Assessment
                 "the budget ran out after {rounds} rounds, too few to judge; {RAISE_BUDGET}"
             )),
         ),
-        Standing::Screening => {
-            (Verdict::Inconclusive, Some(format!("the budget ran out after {rounds} rounds")))
-        }
-        Standing::Confirming => (
+        Standing::Confirming if assessment.looks_changed() => (
             Verdict::Inconclusive,
             Some(format!("the budget ran out before it was confirmed; {RAISE_BUDGET}")),
         ),
+        Standing::Screening | Standing::Confirming => {
+            (Verdict::Inconclusive, Some(format!("the budget ran out after {rounds} rounds")))
+        }
     };
     if assessment.rare_costs && matches!(verdict, Verdict::Slower | Verdict::Faster) {
         row.notes.push("much of the change falls on a few of the iterations".to_owned());

@@ -14,6 +14,8 @@ const FALSE_ALARMS: f64 = 0.01;
 const INTERVAL_RISK: f64 = 0.025;
 /// The chance, each way, that one look makes a suspect of a row that did not change.
 const SUSPICION_RISK: f64 = 0.01;
+/// The share of the threshold that a suspect's estimate must reach.
+const SUSPICIOUS: f64 = 0.8;
 /// The numbers of confirming rounds at which a change may be declared.
 const LOOKS: [usize; 11] = [5, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192];
 /// A row with fewer rounds than this has not been checked.
@@ -64,6 +66,11 @@ pub struct Assessment {
 }
 
 impl Assessment {
+    /// Whether the estimate is still about as large as what makes a suspect.
+    pub fn looks_changed(&self) -> bool {
+        self.change.is_some_and(|change| change.estimate.abs() >= SUSPICIOUS * self.threshold)
+    }
+
     pub fn is_surely_slower(&self) -> bool {
         self.change.and_then(|change| change.low).is_some_and(|low| low > self.threshold)
     }
@@ -162,16 +169,17 @@ impl<'a> Case<'a> {
             return (Standing::Unmeasured, None);
         };
         let (low, high) = effect.estimate.interval(SUSPICION_RISK);
-        let standing =
-            if rounds >= self.fewest && self.is_inside(effect.estimate.interval(INTERVAL_RISK)) {
-                Standing::Settled(Verdict::Unchanged)
-            } else if (low > 0.0 || high < 0.0) && self.reaches(effect.estimate.value / 0.8) {
-                Standing::Confirming
-            } else if self.is_hopeless(effect, rounds, 0.0) {
-                Standing::Settled(Verdict::Inconclusive)
-            } else {
-                Standing::Screening
-            };
+        let standing = if rounds >= self.fewest
+            && self.is_inside(effect.estimate.interval(INTERVAL_RISK))
+        {
+            Standing::Settled(Verdict::Unchanged)
+        } else if (low > 0.0 || high < 0.0) && self.reaches(effect.estimate.value / SUSPICIOUS) {
+            Standing::Confirming
+        } else if self.is_hopeless(effect, rounds, 0.0) {
+            Standing::Settled(Verdict::Inconclusive)
+        } else {
+            Standing::Screening
+        };
         (standing, Some(effect))
     }
 
@@ -218,7 +226,7 @@ impl<'a> Case<'a> {
     fn is_hopeless(&self, effect: Effect, rounds: usize, allowance: f64) -> bool {
         let (size, error) = (effect.estimate.value.abs(), effect.estimate.standard_error);
         let final_error = error * (rounds as f64 / MOST as f64).sqrt();
-        let may_clear = !self.reaches((size - error).max(0.0) + 2.0 * final_error);
+        let may_clear = !self.reaches((size - error / 2.0).max(0.0) + 2.0 * final_error);
         let may_confirm =
             self.reaches(size + 1.5 * error) && size + 1.5 * error > allowance + 3.5 * final_error;
         rounds >= MOST || (rounds >= PATIENCE && !may_clear && !may_confirm)

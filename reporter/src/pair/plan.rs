@@ -175,7 +175,11 @@ fn open_rows(evidence: &Evidence, purpose: Purpose) -> Vec<Open> {
         for (place, row, shapes, assessment) in unsettled {
             let (phase, urgency) = match assessment.standing {
                 Standing::Unmeasured => (Phase::Screening, Urgency::Unmeasured),
-                Standing::Confirming => (Phase::Confirming, Urgency::Suspect),
+                Standing::Confirming if assessment.looks_changed() => {
+                    (Phase::Confirming, Urgency::Suspect)
+                }
+                // A suspect that is being cleared has no more claim on the time than any other row.
+                Standing::Confirming => (Phase::Confirming, Urgency::Undecided),
                 _ => (Phase::Screening, Urgency::Undecided),
             };
             let is_long = assessment.rare_costs || row.rounds.len() == 1;
