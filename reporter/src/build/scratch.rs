@@ -180,7 +180,7 @@ fn inherit_configuration(repository: &Path, folder: &Path) -> io::Result<PathBuf
             level.push(digest(&(ancestor, &inherited)));
             fs::create_dir_all(&level)?;
             for name in inherited.iter().filter(|name| !level.join(name).is_symlink()) {
-                symlink(&ancestor.join(name), &level.join(name))?;
+                symlink(ancestor.join(name), level.join(name))?;
             }
         }
     }
@@ -207,7 +207,11 @@ fn digest(value: &impl Hash) -> String {
 use std::os::unix::fs::symlink;
 
 #[cfg(windows)]
-fn symlink(original: &Path, link: &Path) -> io::Result<()> {
+fn symlink(original: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
-    if original.is_dir() { symlink_dir(original, link) } else { symlink_file(original, link) }
+    if original.as_ref().is_dir() {
+        symlink_dir(original, link)
+    } else {
+        symlink_file(original, link)
+    }
 }
