@@ -2,7 +2,8 @@
 //!
 //! Screening looks after every round and only ever clears a row or makes it a suspect. A suspect
 //! is then tested on fresh rounds at fixed looks. Those rounds had no part in choosing it, so
-//! sharing [`FALSE_ALARMS`] among the suspects and the looks bounds it for the whole pull request.
+//! sharing the chance of a false alarm among the suspects and the looks bounds it for the whole
+//! pull request.
 
 use super::effect::{self, Effect};
 use crate::comparison::{Change, Verdict};
