@@ -1,7 +1,7 @@
 //! How large a change is, from a row's readings. Effects are logarithms of head over base.
 
 use super::reading::log_ratio;
-use super::stats::Estimate;
+use super::stats::{self, Estimate};
 use crate::evidence::Reading;
 
 /// The share of the rounds that is cut from each end, since a whole process can be unlucky.
@@ -12,7 +12,7 @@ const RARE_COST_RISK: f64 = 0.005;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Effect {
     pub estimate: Estimate,
-    /// It is the plain mean, because of a gap from ordinary turns that is certain or large.
+    /// There is good evidence of a cost that falls on few turns, so this is the plain mean.
     pub rare_costs: bool,
 }
 
@@ -23,7 +23,6 @@ pub struct Effect {
 /// `offset` is subtracted from every reading.
 pub fn estimate(readings: &[Reading], threshold: f64, offset: f64) -> Option<Effect> {
     let typical: Vec<_> = readings.iter().map(|reading| reading.typical - offset).collect();
-    let whole = |reading: &Reading| log_ratio(reading.means.base, reading.means.head);
     let weighted = |value: &dyn Fn(&Reading) -> f64| {
         Estimate::weighted_mean(
             &readings
@@ -41,9 +40,28 @@ pub fn estimate(readings: &[Reading], threshold: f64, offset: f64) -> Option<Eff
     let (low, high) = excess.interval(RARE_COST_RISK);
     let is_certain = low > 0.0 || high < 0.0;
     let changes_verdict = zone(ordinary.value) != zone(ordinary.value + excess.value);
-    let plain_mean = excess.value.abs() >= threshold / 2.0 && (is_certain || changes_verdict);
-    let rare_costs = plain_mean && (is_certain || excess.value.abs() >= 2.0 * threshold);
+    let is_material = excess.value.abs() >= threshold / 2.0;
+    let rare_costs = (is_material && is_certain) || shows_only_in_long_rounds(readings, threshold);
+    let plain_mean = rare_costs || (is_material && changes_verdict);
     let estimate =
         if plain_mean { weighted(&|reading| whole(reading) - offset)? } else { ordinary };
     Some(Effect { estimate, rare_costs })
+}
+
+fn whole(reading: &Reading) -> f64 {
+    log_ratio(reading.means.base, reading.means.head)
+}
+
+/// A cost that comes late in a process is in the long rounds alone, and the short ones would hide it.
+fn shows_only_in_long_rounds(readings: &[Reading], threshold: f64) -> bool {
+    let shortest = readings.iter().map(|reading| reading.iterations).min().unwrap_or_default();
+    let excess = |reading: &Reading| whole(reading) - reading.typical;
+    let (long, short): (Vec<_>, Vec<_>) =
+        readings.iter().partition(|reading| reading.iterations >= 2 * shortest);
+    if long.is_empty() || short.is_empty() {
+        return false;
+    }
+    let noise = stats::median(short.into_iter().map(|reading| excess(reading).abs()).collect());
+    stats::mean(&long.into_iter().map(excess).collect::<Vec<_>>()).abs()
+        >= threshold.max(3.0 * noise)
 }
