@@ -15,7 +15,7 @@ pub struct Harness {
     pub source: Source,
     /// What the head's manifests call it, usually `criterion`.
     pub names: Vec<String>,
-    /// The features that the head's manifests ask for.
+    /// The features that the head built it with.
     pub features: Vec<String>,
 }
 
@@ -67,7 +67,7 @@ impl Harness {
                 .iter()
                 .map(|line| line.rename.clone().unwrap_or_else(|| line.name.clone()))
                 .collect(),
-            features: lines.iter().flat_map(|line| line.features.clone()).collect(),
+            features: library.features.clone(),
         }))
     }
 }
