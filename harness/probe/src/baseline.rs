@@ -6,11 +6,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::model::metric::name;
-use crate::model::{Benchmark, BenchmarkKey, Metrics, Part, PartKind, Run, Testbed};
+use crate::model::{Benchmark, BenchmarkKey, Metric, Metrics, Part, PartKind, Run, Testbed};
 use crate::store;
 
 /// Enough to name the cause of a later change, since the rest are each a small share.
-const FUNCTIONS_KEPT: usize = 10;
+const FUNCTIONS_KEPT: usize = 6;
+const RANKED_BY: [&str; 2] = [name::CPU_TIME, name::INSTRUCTIONS];
+/// The part that holds the sum of the functions that were not kept.
+pub const OTHER_FUNCTIONS: &str = "[other functions]";
 
 /// `baselines/NAME.json` under the workspace root.
 pub fn path(root: &Path, name: &str) -> io::Result<PathBuf> {
@@ -73,12 +76,51 @@ fn shrink(benchmark: &mut Benchmark) {
         functions.sort_by(|left, right| right.0.total_cmp(&left.0));
         functions.into_iter().take(FUNCTIONS_KEPT).map(|(_, name)| name)
     };
-    let kept: BTreeSet<_> =
-        [name::CPU_TIME, name::INSTRUCTIONS].into_iter().flat_map(costliest).collect();
-    benchmark.parts.retain(|part| part.kind != PartKind::Function || kept.contains(&part.name));
+    let kept: BTreeSet<_> = RANKED_BY.into_iter().flat_map(costliest).collect();
+    pool(benchmark, |function| !kept.contains(&function.name));
     benchmark.parts.sort_by(|left, right| (left.kind, &left.name).cmp(&(right.kind, &right.name)));
     benchmark.parts.iter_mut().for_each(|part| round(&mut part.metrics));
     round(&mut benchmark.metrics);
+}
+
+/// Pools the functions that `stored` may have pooled too, which would otherwise look new.
+pub fn pool_like(stored: &Benchmark, other: &mut Benchmark) {
+    let functions = || stored.parts_of(PartKind::Function);
+    if functions().all(|function| function.name != OTHER_FUNCTIONS) {
+        return;
+    }
+    // Whatever was left out cost no more than the last that was kept.
+    let most_left_out = RANKED_BY.map(|metric| {
+        let listed = functions().filter(|function| function.name != OTHER_FUNCTIONS);
+        let mut costs: Vec<_> =
+            listed.filter_map(|function| Some(function.metrics.get(metric)?.value)).collect();
+        costs.sort_by(|left, right| right.total_cmp(left));
+        costs.get(FUNCTIONS_KEPT - 1).copied().unwrap_or_default()
+    });
+    pool(other, |function| {
+        // The margin leaves room for noise.
+        let is_small = |(metric, most): (&&str, f64)| {
+            function.metrics.get(*metric).is_none_or(|cost| most == 0.0 || cost.value <= 1.5 * most)
+        };
+        functions().all(|known| known.name != function.name)
+            && RANKED_BY.iter().zip(most_left_out).all(is_small)
+    });
+}
+
+fn pool(benchmark: &mut Benchmark, is_minor: impl Fn(&Part) -> bool) {
+    let mut others = Part::new(PartKind::Function, OTHER_FUNCTIONS);
+    let is_pooled = |part: &mut Part| {
+        part.kind == PartKind::Function && (part.name == OTHER_FUNCTIONS || is_minor(part))
+    };
+    for (name, metric) in benchmark.parts.extract_if(.., is_pooled).flat_map(|part| part.metrics) {
+        let value = metric.value;
+        others
+            .metrics
+            .entry(name)
+            .and_modify(|sum| sum.value += value)
+            .or_insert(Metric { repeats: Vec::new(), ..metric });
+    }
+    benchmark.parts.extend((!others.metrics.is_empty()).then_some(others));
 }
 
 /// Six digits are more than any measurement has.
@@ -93,7 +135,6 @@ fn round(metrics: &mut Metrics) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Metric;
 
     fn run(cpu: &str, names: &[&str]) -> Run {
         let testbed = Testbed { cpu_model: Some(cpu.to_owned()), ..Testbed::default() };
@@ -119,7 +160,7 @@ mod tests {
     }
 
     #[test]
-    fn only_the_costliest_functions_are_kept_and_rounded() {
+    fn minor_functions_are_pooled_and_only_one_that_outgrew_them_stands_out_later() {
         let mut fresh = run("cpu", &["a"]);
         fresh.benchmarks[0].parts.extend((10..40).map(|cost| {
             let mut part = Part::new(PartKind::Function, format!("f{cost}"));
@@ -129,11 +170,20 @@ mod tests {
             );
             part
         }));
+        let mut head = fresh.benchmarks[0].clone();
         let parts = &merged(None, fresh, |_| false).benchmarks[0].parts;
+        let cost = |index: usize| (&*parts[index].name, parts[index].metrics[name::CPU_TIME].value);
+        // The 24 others sum to 516 sevenths.
         assert_eq!(
-            (parts.len(), &*parts[0].name, parts[0].metrics[name::CPU_TIME].value),
-            (10, "f30", 4.28571)
+            (parts.len(), cost(0), cost(1)),
+            (7, (OTHER_FUNCTIONS, 73.7143), ("f34", 4.85714))
         );
+
+        let stored = Benchmark { parts: parts.clone(), ..Benchmark::default() };
+        head.parts[0].metrics.get_mut(name::CPU_TIME).unwrap().value = 50.0;
+        pool_like(&stored, &mut head);
+        let names: Vec<_> = head.parts.iter().map(|part| &*part.name).collect();
+        assert_eq!(names, ["f10", "f34", "f35", "f36", "f37", "f38", "f39", OTHER_FUNCTIONS]);
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use paceline_probe::baseline;
 use paceline_probe::display;
 use paceline_probe::model::metric::name;
 use paceline_probe::model::{Benchmark, BenchmarkKey, Likeness, Run, Testbed};
@@ -154,6 +155,10 @@ impl Pair<'_> {
         let mut thresholds = self.policy.count_thresholds.clone();
         if self.readings(name::ALLOCATIONS).is_ok() {
             thresholds.entry(name::ALLOCATIONS.to_owned()).or_insert(self.policy.threshold);
+        }
+        if let (Some(base), Some(head)) = (&mut row.base, &mut row.head) {
+            baseline::pool_like(self.base, head);
+            baseline::pool_like(self.head, base);
         }
         details::fill_unless(row, &thresholds, |metric| self.testbed_obstacle(metric));
         if matches!(row.verdict, Verdict::Slower | Verdict::Faster) {

@@ -1,5 +1,6 @@
 //! Which functions' changes are real, and how much of the whole each explains.
 
+use paceline_probe::baseline::OTHER_FUNCTIONS;
 use paceline_probe::hotspots::names;
 use paceline_probe::model::metric::name;
 use paceline_probe::model::{Benchmark, PartKind};
@@ -128,7 +129,8 @@ fn causes(
     moves.sort_by(|left, right| right.net.total_cmp(&left.net));
     let whole = whole.max(moves.iter().map(|it| it.net).sum());
     // Unresolved code in a library still tells where to look. In the executable it does not.
-    let first = moves.first().filter(|first| first.name != names::unresolved(None))?;
+    let is_vague = |name: &str| name == names::unresolved(None) || name == OTHER_FUNCTIONS;
+    let first = moves.first().filter(|first| !is_vague(first.name))?;
     let causes = moves.iter().take_while(|it| it.net >= LEAST_SHARE * whole).take(MOST_CAUSES);
     (first.net >= LEAST_FIRST_SHARE * whole)
         .then(|| causes.map(|it| cause(it, it.net / whole, profiles, shift)).collect())
