@@ -38,16 +38,18 @@ pub fn comparison(
     settings: &Settings,
 ) -> Result<()> {
     let verdicts: BTreeMap<_, _> =
-        comparison.benchmarks.iter().map(|row| (&row.key, row.verdict)).collect();
+        comparison.benchmarks.iter().map(|row| (&row.key, (row.verdict, row.change))).collect();
     let needs = |key: &BenchmarkKey, row: &RowEvidence| {
         let thresholds = &row.policy.count_thresholds;
-        let explanation = match verdicts.get(key)? {
+        let (verdict, change) = verdicts.get(key)?;
+        let explanation = match verdict {
             Verdict::Slower | Verdict::Faster => true,
             Verdict::Unchanged | Verdict::Inconclusive if !thresholds.is_empty() => false,
             _ => return None,
         };
+        let change = change.map_or(0.0, |change| change.estimate.abs());
         let instructions = thresholds.contains_key(name::INSTRUCTIONS);
-        Some(Needs { counts: !thresholds.is_empty(), instructions, explanation })
+        Some(Needs { counts: !thresholds.is_empty(), instructions, explanation, change })
     };
     let sides = Which::BOTH.map(|side| (side, builds[side]));
     let mut harvest = gather(&sides, evidence, settings, needs)?;
@@ -67,7 +69,7 @@ pub fn comparison(
 
 /// Adds to every benchmark of a run of the head alone.
 pub fn run(run: &mut Run, build: &Build, evidence: &Evidence, settings: &Settings) -> Result<()> {
-    let everything = Needs { counts: true, instructions: true, explanation: true };
+    let everything = Needs { counts: true, instructions: true, explanation: true, change: 0.0 };
     let mut harvest = gather(&[(Which::Head, build)], evidence, settings, |_, _| Some(everything))?;
     for benchmark in &mut run.benchmarks {
         let found = harvest.found.remove(&benchmark.key).unwrap_or_default();

@@ -28,7 +28,7 @@ impl<'a> Tour<'a> {
 }
 
 /// What is wanted of one benchmark.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Needs {
     /// A verdict rests on its counts, so they are worth any wait.
     pub counts: bool,
@@ -36,6 +36,8 @@ pub struct Needs {
     pub instructions: bool,
     /// All that there is to know about it, as far as time allows.
     pub explanation: bool,
+    /// The size of the change that is being explained, as a fraction, or zero.
+    pub change: f64,
 }
 
 pub struct Stop<'a> {

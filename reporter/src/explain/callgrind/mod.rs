@@ -136,8 +136,10 @@ impl Valgrind {
         let warmed = visitor.visit(stop.sighting, |worker| worker.run(1, patience));
         warmed.map_err(|fault| diagnose(fault, &visitor.last_words))?;
         let mut map = MemoryMap::default();
+        let tolerance =
+            steady::tolerance(if stop.needs.instructions { 0.0 } else { stop.needs.change });
         // No call need take more than a second or so.
-        let count = steady::count(each.recip() as u64, |iterations| {
+        let count = steady::count(each.recip() as u64, tolerance, |iterations| {
             let (costs, bracketed) = bracket(visitor, stop, iterations, folder, patience)?;
             map = bracketed.map;
             anyhow::Ok(steady::Call { costs, self_timed: bracketed.self_timed })

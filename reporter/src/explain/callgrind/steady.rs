@@ -23,12 +23,21 @@ pub struct Count {
     pub unsteady: Option<f64>,
 }
 
+/// How far apart two readings may be. A count that only explains a change need not be finer than a tenth of it.
+pub fn tolerance(explained_change: f64) -> f64 {
+    TOLERANCE.max(explained_change.min(1.0) / 10.0)
+}
+
 /// Counts an iteration, in calls of at most about `most` iterations.
 ///
 /// A call of one iteration is subtracted from a longer one, which cancels whatever a call costs
 /// once: the clock, and the set-up inside `iter_custom`. The lengths follow from the counts, not
 /// from times, so the same code is counted the same way on every machine.
-pub fn count<E>(most: u64, mut call: impl FnMut(u64) -> Result<Call, E>) -> Result<Count, E> {
+pub fn count<E>(
+    most: u64,
+    tolerance: f64,
+    mut call: impl FnMut(u64) -> Result<Call, E>,
+) -> Result<Count, E> {
     let one = call(1)?;
     let enough = ((ENOUGH / total(&one.costs).max(1.0)).ceil() as u64).next_power_of_two();
     let most = 1 << most.max(1).ilog2();
@@ -49,7 +58,7 @@ pub fn count<E>(most: u64, mut call: impl FnMut(u64) -> Result<Call, E>) -> Resu
         let [first, second] = readings.each_ref().map(total);
         let gap = (first - second).abs() / first.abs().max(second.abs()).max(1.0);
         let costs = weighted(readings.each_ref().map(|reading| (reading, 0.5)));
-        count = Count { costs, unsteady: (gap > TOLERANCE).then_some(gap) };
+        count = Count { costs, unsteady: (gap > tolerance).then_some(gap) };
         if count.unsteady.is_none() {
             break;
         }
@@ -85,7 +94,7 @@ mod tests {
             let costs = [(Address { object: None, value: 1 }, cost(iterations as f64))].into();
             Ok::<_, Infallible>(Call { costs, self_timed })
         };
-        let Ok(count) = count(most, call);
+        let Ok(count) = count(most, TOLERANCE, call);
         (total(&count.costs), count.unsteady.is_none())
     }
 
@@ -94,6 +103,24 @@ mod tests {
         for most in [1, 7, 1000, 1 << 40] {
             assert_eq!(counted(most, false, |iterations| 150.0 + 12.0 * iterations), (12.0, true));
         }
+    }
+
+    #[test]
+    fn a_wobble_that_would_spoil_a_gate_still_explains_a_large_change() {
+        let is_kept = |change| {
+            let mut wobble = 0.005;
+            let call = |iterations: u64| {
+                wobble = -wobble;
+                let costs = [(
+                    Address { object: None, value: 1 },
+                    2e6 * iterations as f64 * (1.0 + wobble),
+                )]
+                .into();
+                Ok::<_, Infallible>(Call { costs, self_timed: false })
+            };
+            count(16, tolerance(change), call).is_ok_and(|count| count.unsteady.is_none())
+        };
+        assert_eq!([0.0, 0.03, 0.5].map(is_kept), [false, false, true]);
     }
 
     #[test]
