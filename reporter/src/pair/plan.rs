@@ -128,9 +128,11 @@ pub fn plan(evidence: &Evidence, budget: Option<f64>, purpose: Purpose) -> Step 
         return Step::TryRelinking { target: index };
     }
 
-    // Others ride along while there is time. When it runs short, it goes to the most urgent alone.
-    let least_urgent =
-        if evidence.spent < limit / 2.0 { Urgency::Undecided } else { first.urgency };
+    // Others ride along while there is time, or where starting the processes is most of the cost.
+    let all_visits: f64 =
+        open.iter().filter(|row| row.target == index).map(|row| row.visit.seconds()).sum();
+    let has_room = evidence.spent < limit / 2.0 || all_visits < target.startup;
+    let least_urgent = if has_room { Urgency::Undecided } else { first.urgency };
     let mut cost = target.startup;
     let riders = open.iter().filter(|row| row.target == index && row.urgency <= least_urgent);
     let visits: Vec<_> = riders

@@ -15,6 +15,9 @@ use crate::process::{Group, Tail};
 /// How often to look for a death that the socket does not show, as when a forked child holds it open.
 const GLANCE: Duration = Duration::from_millis(100);
 
+/// How long to wait for a new process to call. One that takes longer is busy setting up already.
+const FIRST_CALL: Duration = Duration::from_secs(2);
+
 pub struct WorkerProcess {
     group: Group,
     stderr: Tail,
@@ -77,6 +80,16 @@ impl WorkerProcess {
         }
     }
 
+    /// Sends it to its first destination, if it has called by now. Returns whether the link is open.
+    fn answer_call(&mut self) -> std::io::Result<bool> {
+        if let Link::Awaited(listener, destination) = &self.link {
+            let Some(mut channel) = listener.poll()? else { return Ok(false) };
+            _ = channel.send(&Request::Advance(destination.clone()));
+            self.link = Link::Open(channel);
+        }
+        Ok(true)
+    }
+
     fn ask(&mut self, request: &Request, patience: Duration) -> Result<Reply, Fault> {
         self.send(request);
         self.receive(Instant::now(), patience, "timeout").map_err(|silence| match silence {
@@ -99,14 +112,9 @@ impl WorkerProcess {
         loop {
             let ended = self.group.child.try_wait().map_err(broken)?;
             let mut waited = false;
+            self.answer_call().map_err(broken)?;
             match &mut self.link {
-                Link::Awaited(listener, destination) => {
-                    if let Some(mut channel) = listener.poll().map_err(broken)? {
-                        _ = channel.send(&Request::Advance(destination.clone()));
-                        self.link = Link::Open(channel);
-                        continue;
-                    }
-                }
+                Link::Awaited(..) => {}
                 Link::Open(channel) => match channel.is_ready(GLANCE) {
                     Ok(false) => waited = true,
                     Ok(true) => match channel.receive() {
@@ -145,7 +153,14 @@ impl WorkerProcess {
 impl Worker for WorkerProcess {
     fn depart(&mut self, destination: Destination) {
         match &mut self.link {
-            Link::Awaited(_, first) => *first = destination,
+            Link::Awaited(_, first) => {
+                *first = destination;
+                // It stands still once it has called, so answer now, or the sides would set up in turn.
+                let since = Instant::now();
+                while matches!(self.answer_call(), Ok(false)) && since.elapsed() < FIRST_CALL {
+                    std::thread::sleep(Duration::from_micros(100));
+                }
+            }
             Link::Open(_) => self.send(&Request::Advance(destination)),
         }
     }

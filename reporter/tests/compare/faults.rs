@@ -66,6 +66,24 @@ fn a_lock_held_from_set_up_makes_whole_processes_take_turns() {
     );
 }
 
+/// Each process after the two surveys waits in its set-up until its counterpart is there too.
+#[test]
+fn both_sides_set_up_at_once() {
+    let project = Project::with_benches(
+        r#"let folder = std::env::var("ARRIVALS").unwrap();
+        let arrived = || std::fs::read_dir(&folder).unwrap().count();
+        let is_paired = arrived() >= 2;
+        std::fs::write(format!("{folder}/{}", std::process::id()), "").unwrap();
+        while is_paired && arrived() % 2 == 1 { std::thread::yield_now() }
+        cost!("a", 100);"#,
+    );
+    let arrivals = tempfile::tempdir().unwrap();
+    let output =
+        project.command(&["compare", "--format=json"]).env("ARRIVALS", arrivals.path()).output();
+    let finished = Finished::from(output.unwrap()).exits(0);
+    assert!(!finished.stdout.contains("whole processes"), "{}", finished.stdout);
+}
+
 /// The benchmark starts a child, says who they both are, and waits for ever.
 #[cfg(target_os = "linux")]
 #[test]
