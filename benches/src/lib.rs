@@ -4,5 +4,9 @@
 ///
 /// The speed bars are set at sizes that take seconds, which is too long to gate every pull request on.
 pub fn sizes<T>(all: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
-    all.into_iter().take(if std::env::var_os("FULL_SIZE").is_some() { usize::MAX } else { 1 })
+    all.into_iter().take(if is_full_size() { usize::MAX } else { 1 })
+}
+
+pub fn is_full_size() -> bool {
+    std::env::var_os("FULL_SIZE").is_some()
 }

@@ -68,6 +68,19 @@ impl Comparison {
         self.benchmarks.iter().filter(|row| row.verdict == verdict).count()
     }
 
+    /// Every row that has a verdict, with its whole name: the benchmarks, each before its regions.
+    pub fn rows_and_regions(&self) -> impl Iterator<Item = (String, &Row)> {
+        self.benchmarks.iter().flat_map(|row| {
+            let regions =
+                row.regions.iter().map(|it| (region_name(&row.key.name, &it.key.name), it));
+            [(row.key.name.clone(), row)].into_iter().chain(regions)
+        })
+    }
+
+    pub fn regions(&self) -> impl Iterator<Item = &Row> {
+        self.benchmarks.iter().flat_map(|row| &row.regions)
+    }
+
     /// Whether this row fails the gate.
     pub fn fails(&self, row: &Row) -> bool {
         let failing = |verdict| match verdict {
@@ -77,6 +90,11 @@ impl Comparison {
         };
         row.gates && failing(row.verdict)
     }
+}
+
+/// What reports and `[[benchmark]]` rules call a region.
+pub fn region_name(benchmark: &str, chain: &str) -> String {
+    format!("{benchmark}/{chain}")
 }
 
 /// The gate's answer. It alone decides the exit code.
@@ -157,6 +175,9 @@ pub struct Row {
     /// Functions, threads and other parts matched across the sides, largest change first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<PartChange>,
+    /// The stages of a program, each named by its chain and with a verdict of its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub regions: Vec<Row>,
     /// Caveats about this row.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -184,6 +205,7 @@ impl Row {
             causes: Vec::new(),
             metrics: Vec::new(),
             parts: Vec::new(),
+            regions: Vec::new(),
             notes: Vec::new(),
             base: None,
             head: None,

@@ -3,6 +3,7 @@
 use paceline_probe::protocol::Announcement;
 
 use crate::build::TargetKey;
+use crate::mean::Mean;
 use crate::settings::Policy;
 use crate::sides::Sides;
 
@@ -23,7 +24,7 @@ impl Evidence {
     }
 }
 
-/// One bench target.
+/// One bench target, or one command with its gauges as the rows after the first.
 #[derive(Clone, Debug, Default)]
 pub struct TargetEvidence {
     pub key: TargetKey,
@@ -42,6 +43,13 @@ pub struct TargetEvidence {
     pub rows: Vec<RowEvidence>,
 }
 
+impl TargetEvidence {
+    /// Whether the two sides of one of its rows must not be alive at once.
+    pub fn is_exclusive(&self, row: &RowEvidence) -> bool {
+        row.policy.exclusive || row.conflict.is_some() || self.conflict.is_some()
+    }
+}
+
 /// Whether a target can be linked again in another order.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Layouts {
@@ -54,6 +62,8 @@ pub enum Layouts {
     Unavailable {
         why: String,
     },
+    /// The project compiles nothing for it, so both sides run the same code.
+    Needless,
 }
 
 /// One benchmark.
@@ -65,9 +75,39 @@ pub struct RowEvidence {
     /// As for a target, but found in this benchmark alone.
     pub conflict: Option<String>,
     pub rounds: Vec<Round>,
+    pub gauge: Option<Gauge>,
+    /// The smallest difference that counts, in the row's own unit.
+    pub floor: f64,
+}
+
+/// Something that a command's turns measure besides its time, and that gets a verdict.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Gauge {
+    /// The time in the region with this chain.
+    Region(String),
+    Metric(String),
+}
+
+impl Gauge {
+    pub fn name(&self) -> &str {
+        let (Self::Region(name) | Self::Metric(name)) = self;
+        name
+    }
 }
 
 impl RowEvidence {
+    pub fn new(name: &str, policy: Policy) -> Self {
+        Self {
+            name: name.to_owned(),
+            policy,
+            sides: Sides::default(),
+            conflict: None,
+            rounds: Vec::new(),
+            gauge: None,
+            floor: 0.0,
+        }
+    }
+
     /// Both sides' shapes, if the row can be compared.
     pub fn shapes(&self) -> Option<Sides<&Shape>> {
         let Sides { base, head } = self.sides.as_ref().map(Option::as_ref).both()?;
@@ -100,7 +140,12 @@ pub struct Sighting {
     /// Missing if it failed at once, or if the budget ran out first.
     pub shape: Option<Shape>,
     pub failure: Option<String>,
+    /// A command's other metrics and its regions, with a repeat for each round.
+    pub details: Mean,
 }
+
+/// An iteration of this many seconds is a turn by itself, and a second look at it would be dear.
+pub const SLOW: f64 = 0.25;
 
 /// A first, rough measure of a benchmark. Times are in seconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -115,6 +160,8 @@ pub struct Shape {
     pub threaded: bool,
     /// Reading the clock is most of what was measured.
     pub below_resolution: bool,
+    /// Each turn is a fresh process, so there is nothing to warm up and nothing that comes late.
+    pub is_command: bool,
 }
 
 /// One fresh pair of processes, which is the unit of evidence.

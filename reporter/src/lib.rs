@@ -5,6 +5,7 @@
 
 pub mod build;
 pub mod cli;
+pub mod command;
 pub mod comparison;
 pub mod console;
 pub mod doctor;
@@ -16,6 +17,7 @@ pub mod import;
 pub mod init;
 pub mod judge;
 pub mod matching;
+pub mod mean;
 pub mod merge;
 pub mod pair;
 pub mod pipeline;
@@ -23,6 +25,7 @@ pub mod process;
 pub mod project;
 #[cfg(feature = "comment")]
 pub mod publish;
+pub mod ranks;
 pub mod render;
 pub mod settings;
 pub mod sides;

@@ -1,3 +1,5 @@
+use cargo_paceline::{build, cli, command};
+
 fn main() -> std::process::ExitCode {
-    cargo_paceline::build::wrapper::run_if_invoked().unwrap_or_else(cargo_paceline::cli::main)
+    build::wrapper::run_if_invoked().or_else(command::run_if_invoked).unwrap_or_else(cli::main)
 }

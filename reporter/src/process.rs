@@ -1,14 +1,16 @@
 //! Child processes: none sees a token, and none outlives the reporter.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::{self, Read};
-use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use paceline_probe::platform::scheduling::{GroupSignal, signal_group};
 
 /// Builds and benchmarks run a pull request's code.
@@ -30,6 +32,48 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     TOKEN_VARIABLES.iter().for_each(|variable| _ = command.env_remove(variable));
     command.stdin(Stdio::null());
     command
+}
+
+/// The same, in a folder. A relative path to the program starts there, so each side runs its own copy.
+pub fn command_in(folder: &Path, program: impl AsRef<Path>) -> Command {
+    let program = program.as_ref();
+    let mut command =
+        command(if program.iter().count() > 1 { folder.join(program) } else { program.into() });
+    command.current_dir(folder).env("PWD", folder);
+    command
+}
+
+pub fn cannot_start(command: &Command, error: &io::Error) -> anyhow::Error {
+    let folder = command.get_current_dir().unwrap_or(Path::new(""));
+    let program = Path::new(command.get_program());
+    let shown = program.strip_prefix(folder).unwrap_or(program).display();
+    let remedy = match error.kind() {
+        io::ErrorKind::PermissionDenied => "make it executable".to_owned(),
+        _ if program.is_relative() && folder.join(program).is_file() => {
+            format!("write it as `./{shown}`")
+        }
+        _ if program.is_absolute() && program.is_file() => {
+            "check its `#!` line, and its line endings".to_owned()
+        }
+        _ => "check that it is built or installed, and that each argument is a word of its own"
+            .to_owned(),
+    };
+    anyhow!("cannot run `{shown}` ({error}); {remedy}")
+}
+
+/// Runs one of the user's build steps, with its output on stderr. No words means no step.
+pub fn run_step(
+    folder: &Path,
+    words: &[String],
+    environment: &BTreeMap<String, String>,
+) -> Result<()> {
+    let [program, arguments @ ..] = words else { return Ok(()) };
+    let mut command = command_in(folder, program);
+    command.args(arguments).envs(environment).stdout(io::stderr());
+    let status = Group::spawn(&mut command).and_then(|mut group| group.child.wait());
+    let status = status.map_err(|error| cannot_start(&command, &error))?;
+    ensure!(status.success(), "`{program}` failed ({status})");
+    Ok(())
 }
 
 /// Makes Ctrl-C kill every child. The main thread then unwinds through its ordinary clean-up.
@@ -106,7 +150,7 @@ impl Tail {
     /// Room for a panic's message and a long backtrace after it.
     const KEPT_BYTES: usize = 64 << 10;
 
-    pub fn of(mut stderr: ChildStderr) -> Self {
+    pub fn of(mut stderr: impl Read + Send + 'static) -> Self {
         let kept = Arc::new(Mutex::new(Vec::new()));
         let (open, closed) = mpsc::channel();
         let shared = Arc::clone(&kept);
@@ -148,4 +192,33 @@ pub fn capture(command: &mut Command) -> Result<String> {
         );
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// The message of a panic if there was one, else the last few lines.
+pub fn last_words(stderr: &str) -> String {
+    const LONGEST: usize = 600;
+    if let Some(start) = stderr.rfind("panicked at ") {
+        let is_advice = |line: &&str| {
+            line.starts_with("stack backtrace:") || line.starts_with("note: run with")
+        };
+        let lines: Vec<_> = stderr[start..].lines().take_while(|line| !is_advice(line)).collect();
+        return lines.join(" ").trim().chars().take(LONGEST).collect();
+    }
+    let lines: Vec<_> = stderr.lines().filter(|line| !line.trim().is_empty()).collect();
+    let last = lines[lines.len().saturating_sub(3)..].join(" ");
+    last.chars().skip(last.chars().count().saturating_sub(LONGEST)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn last_words_are_a_panic_or_the_very_end() {
+        let panic =
+            "noise\nthread 'main' (7) panicked at b.rs:3:5:\nno input\nstack backtrace:\n  0: main";
+        assert_eq!(last_words(panic), "panicked at b.rs:3:5: no input");
+        assert_eq!(last_words("a\nb\n\nc\nd\n"), "b c d");
+        assert!(last_words(&format!("{}end", "é".repeat(9000))).ends_with("éend"));
+    }
 }

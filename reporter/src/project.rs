@@ -7,6 +7,7 @@ use cargo_metadata::{Metadata, MetadataCommand};
 use paceline_probe::store;
 
 use crate::comparison::Comparison;
+use crate::settings;
 
 /// A cargo workspace, or a plain folder where there is none.
 pub struct Project {
@@ -24,10 +25,15 @@ impl Project {
     }
 
     pub fn around(folder: &Path) -> Result<Self> {
-        if !folder.ancestors().any(|folder| folder.join("Cargo.toml").is_file()) {
+        // A folder with settings of its own and no manifest is a project apart from any around it.
+        let has = |folder: &Path, file| folder.join(file).is_file();
+        let nearest =
+            folder.ancestors().find(|it| has(it, "Cargo.toml") || has(it, settings::FILE_NAME));
+        if nearest.is_none_or(|nearest| !has(nearest, "Cargo.toml")) {
+            let root = nearest.unwrap_or(folder);
             return Ok(Self {
-                root: folder.to_owned(),
-                output: folder.join("target/paceline"),
+                root: root.to_owned(),
+                output: root.join("target/paceline"),
                 workspace: None,
             });
         }

@@ -35,19 +35,31 @@ reporter_identity() {
     fi
 }
 
+# What `cargo metadata` says, or would say if there were a workspace that used the harness.
+describe_project() {
+    if [[ -f Cargo.toml || ! -f paceline.toml ]]; then
+        cargo metadata --format-version 1 --all-features --filter-platform "$(rustc --print host-tuple)"
+    else
+        jq -n --arg root "$PWD" '{packages: [], workspace_root: $root, target_directory: ($root + "/target")}'
+    fi | jq --arg from "$REPORTER" '.packages += [$from | select(. != "") | {name: "paceline", version: .} +
+        if contains("#") then {source: ("git+" + .)}
+        elif test("^[0-9]+[.][0-9]+[.][0-9]+") then {source: "/crates.io-index"}
+        else {manifest_path: (. + "/harness/Cargo.toml")} end]'
+}
+
 locate() {
     [[ $STAGE == measure || $STAGE == report ]] || fail "stage must be measure or report"
     [[ $ID =~ ^[A-Za-z0-9_-]+$ ]] || fail "id may hold only letters, digits, - and _"
     [[ $SHARD =~ ^[0-9]+/[0-9]+$ ]] || fail "shard must be I/N, such as 1/4"
     rm -rf "$results"
     mkdir -p "$results/shards" "$results/report"
-    cargo metadata --format-version 1 --all-features --filter-platform "$(rustc --print host-tuple)" >"$metadata"
-    [[ -n $(harness version) ]] || fail "no package here depends on paceline; run cargo paceline init"
+    describe_project >"$metadata"
+    [[ -n $(harness version) ]] || fail "no package here depends on paceline; run cargo paceline init, or set the reporter input"
 
     local platform=$RUNNER_OS-$RUNNER_ARCH-${ImageOS:-self-hosted} reporter toolchain lock
     reporter=$(reporter_identity | digest)
     toolchain=$(rustc -vV | digest)
-    lock=$(digest <"$(jq -r .workspace_root "$metadata")/Cargo.lock")
+    lock=$(find "$(jq -r .workspace_root "$metadata")" -maxdepth 1 -name Cargo.lock -exec cat {} + | digest)
     {
         echo "reporter-key=paceline-reporter-$platform-$reporter"
         echo "build-key=paceline-build-$ID-$platform-$toolchain"

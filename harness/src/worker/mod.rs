@@ -3,19 +3,16 @@
 mod inspect;
 mod turn;
 
-use std::io;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use paceline_probe::platform::scheduling::{self, Pinned};
-use paceline_probe::protocol::{self, Channel, Destination, Reply, Request};
+use paceline_probe::observe::Findings;
+use paceline_probe::protocol::{Announcement, Inspection, Served, Session, Turn};
 
 use crate::case::Case;
 
 /// One for the process, however many `Criterion` values it makes.
-static SESSION: LazyLock<Option<Mutex<Session>>> = LazyLock::new(|| {
-    let address = std::env::var(protocol::ADDRESS_VARIABLE).ok()?;
-    Some(Mutex::new(or_exit(Session::open(&address))))
-});
+static SESSION: LazyLock<Option<Mutex<Session>>> =
+    LazyLock::new(|| Session::open().map(Mutex::new));
 
 pub fn is_coordinated() -> bool {
     SESSION.is_some()
@@ -23,19 +20,13 @@ pub fn is_coordinated() -> bool {
 
 /// Runs a benchmark for the coordinator, if it is one that the coordinator wants.
 pub fn serve(case: &mut Case<'_>) {
-    let mut session = session();
-    let wanted = match &session.destination {
-        Destination::Next => true,
-        Destination::Named(name) => *name == case.announcement.name,
-        Destination::End => false,
-    };
-    if wanted && case.selected {
-        session.destination = or_exit(session.serve(case));
+    if case.selected {
+        session().serve(case);
     }
 }
 
 pub fn finish() {
-    or_exit(session().channel.send(&Reply::Finished));
+    session().finish();
 }
 
 fn session() -> MutexGuard<'static, Session> {
@@ -46,51 +37,16 @@ fn session() -> MutexGuard<'static, Session> {
         .unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Without its coordinator a worker has nothing left to do.
-fn or_exit<T>(result: io::Result<T>) -> T {
-    result.unwrap_or_else(|error| {
-        eprintln!("paceline: lost touch with `cargo paceline`: {error}");
-        std::process::exit(2)
-    })
-}
-
-struct Session {
-    channel: Channel,
-    destination: Destination,
-}
-
-impl Session {
-    fn open(address: &str) -> io::Result<Self> {
-        scheduling::die_with_parent();
-        // Keeping the filler moves later allocations, so that no one heap alignment favours a side.
-        std::mem::forget(std::hint::black_box(std::env::var_os(protocol::PADDING_VARIABLE)));
-        let mut session =
-            Self { channel: Channel::connect(address)?, destination: Destination::End };
-        session.channel.send(&Reply::Hello { protocol: protocol::VERSION })?;
-        match session.request()? {
-            Request::Advance(destination) => Ok(Self { destination, ..session }),
-            other => Err(io::Error::other(format!("it asked for {other:?} outside a benchmark"))),
-        }
+impl Served for Case<'_> {
+    fn announcement(&self) -> &Announcement {
+        &self.announcement
     }
 
-    fn request(&mut self) -> io::Result<Request> {
-        self.channel.receive()?.ok_or_else(|| io::Error::other("it has gone"))
+    fn take_turn(&mut self, iterations: u64) -> Result<Turn, String> {
+        Ok(turn::take(self, iterations))
     }
 
-    fn serve(&mut self, case: &mut Case<'_>) -> io::Result<Destination> {
-        self.channel.send(&Reply::Reached(case.announcement.clone()))?;
-        let mut pinned = None;
-        loop {
-            match self.request()? {
-                Request::Advance(destination) => return Ok(destination),
-                Request::Pin { cpu } => pinned = pinned.or_else(|| Pinned::to(cpu)),
-                Request::Run { iterations } => {
-                    self.channel.send(&Reply::Ran(turn::take(case, iterations)))?
-                }
-                Request::Inspect(inspection) => {
-                    self.channel.send(&Reply::Found(inspect::inspect(case, inspection)))?
-                }
-            }
-        }
+    fn inspect(&mut self, inspection: Inspection) -> Result<Findings, String> {
+        Ok(inspect::inspect(self, inspection))
     }
 }

@@ -37,6 +37,7 @@ pub fn take(case: &mut Case<'_>, iterations: u64) -> Turn {
             CLOCK_COST.as_secs_f64() * timing.sections as f64
         },
         self_timed,
+        details: None,
     }
 }
 

@@ -1,7 +1,5 @@
 //! Running cargo for one side.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -9,7 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 use cargo_config2::{Config, Flags};
 use cargo_metadata::diagnostic::DiagnosticLevel;
-use cargo_metadata::{Artifact, BuildScript, Message, Metadata, MetadataCommand, Package};
+use cargo_metadata::{Artifact, BuildScript, Message, Metadata, MetadataCommand};
 use paceline_probe::model::Testbed;
 use paceline_probe::{protocol, testbed};
 
@@ -32,11 +30,11 @@ pub struct Artifacts {
 
 pub struct Cargo<'a> {
     root: &'a Path,
-    target_folder: PathBuf,
+    pub(super) target_folder: PathBuf,
     settings: &'a Settings,
     /// Let rustup choose by this side's toolchain file, rather than inherit the head's choice.
     own_toolchain: bool,
-    config: Config,
+    pub(super) config: Config,
     flags: Flags,
 }
 
@@ -64,10 +62,6 @@ impl<'a> Cargo<'a> {
         Ok(Self { root, target_folder, settings, own_toolchain, config, flags })
     }
 
-    pub fn target_folder(&self) -> &Path {
-        &self.target_folder
-    }
-
     fn tool(&self, name: &str) -> Command {
         let inherited = std::env::var_os(name.to_uppercase()).filter(|_| !self.own_toolchain);
         let mut command = process::command(inherited.unwrap_or_else(|| name.into()));
@@ -89,7 +83,7 @@ impl<'a> Cargo<'a> {
     pub fn build(&self, workspace: &Metadata, mut selection: Selection) -> Result<Build> {
         self.claim_target_folder(workspace)?;
         let artifacts = loop {
-            if selection.targets.is_empty() {
+            if selection.targets.is_empty() && selection.binaries.is_empty() {
                 break Artifacts::default();
             }
             let (artifacts, refusal) = self.compile(&selection)?;
@@ -107,16 +101,21 @@ impl<'a> Cargo<'a> {
         let mut build =
             Build { skipped: selection.skipped, testbed: self.testbed()?, ..Build::default() };
         let libraries = process::capture(self.tool("rustc").args(["--print", "target-libdir"]))?;
-        for key in selection.targets {
+        let benches = selection.targets.into_iter().map(|key| (key.clone(), key));
+        for (key, target) in benches.chain(selection.binaries) {
             let package = workspace
                 .workspace_packages()
                 .into_iter()
-                .find(|package| *package.name == key.package)
+                .find(|package| *package.name == target.package)
                 .context("a selected package has gone")?;
             let is_target = |artifact: &&Artifact| {
                 artifact.package_id == package.id
-                    && artifact.target.is_bench()
-                    && artifact.target.name == key.name
+                    && if key.is_command() {
+                        artifact.target.is_bin()
+                    } else {
+                        artifact.target.is_bench()
+                    }
+                    && artifact.target.name == target.name
             };
             let Some(path) = artifacts
                 .compiled
@@ -127,7 +126,7 @@ impl<'a> Cargo<'a> {
                 let error = artifacts
                     .errors
                     .iter()
-                    .find(|(target, _)| *target == key.name)
+                    .find(|(name, _)| *name == target.name)
                     .or(artifacts.errors.first());
                 build.broken.push((
                     key,
@@ -136,7 +135,11 @@ impl<'a> Cargo<'a> {
                 continue;
             };
             // Another harness would take `--bench` as an order to run everything, so look before running.
-            if memchr::memmem::find(&std::fs::read(&path)?, protocol::ADDRESS_VARIABLE.as_bytes())
+            if !key.is_command()
+                && memchr::memmem::find(
+                    &std::fs::read(&path)?,
+                    protocol::ADDRESS_VARIABLE.as_bytes(),
+                )
                 .is_none()
             {
                 build.skipped.push(key.skipped(NOT_PACELINE));
@@ -151,6 +154,9 @@ impl<'a> Cargo<'a> {
                 )?,
                 folder: package.manifest_path.parent().context("a manifest has no folder")?.into(),
                 workspace_root: self.root.to_owned(),
+                linked: as_linked(path.as_std_path()),
+                is_compiled: true,
+                program: None,
                 path: path.into(),
                 key,
             });
@@ -227,6 +233,7 @@ impl<'a> Cargo<'a> {
             .env("CARGO_BUILD_BUILD_DIR", &self.target_folder);
         cargo.args(selection.packages.iter().map(|package| format!("--package={package}")));
         cargo.args(selection.targets.iter().map(|target| format!("--bench={}", target.name)));
+        cargo.args(selection.binaries.iter().map(|(_, binary)| format!("--bin={}", binary.name)));
         cargo.args(selection.features.iter().map(|feature| format!("--features={feature}")));
         cargo.args(self.settings.build.all_features.then_some("--all-features"));
         cargo.args(self.settings.build.no_default_features.then_some("--no-default-features"));
@@ -260,53 +267,15 @@ impl<'a> Cargo<'a> {
             .insert(Testbed::BUILD.to_owned(), self.settings.layout.describe().to_owned());
         Ok(testbed)
     }
+}
 
-    /// The variables that `cargo bench` sets for a benchmark.
-    fn environment(
-        &self,
-        package: &Package,
-        artifacts: &Artifacts,
-        executable: &Path,
-        libraries: &Path,
-    ) -> Result<Vec<(OsString, OsString)>> {
-        let mut variables = BTreeMap::<String, OsString>::new();
-        let configured = self
-            .config
-            .env
-            .iter()
-            .filter(|(name, setting)| setting.force || std::env::var_os(name).is_none());
-        variables.extend(configured.map(|(name, setting)| (name.clone(), setting.value.clone())));
-        for script in artifacts.scripts.iter().filter(|script| script.package_id == package.id) {
-            variables.extend(script.env.iter().map(|(name, value)| (name.clone(), value.into())));
-            variables.insert("OUT_DIR".to_owned(), script.out_dir.clone().into());
-        }
-        let manifest = &package.manifest_path;
-        for (name, value) in [
-            ("CARGO_MANIFEST_PATH", manifest.to_string()),
-            ("CARGO_MANIFEST_DIR", manifest.parent().unwrap_or(manifest).to_string()),
-            ("CARGO_PKG_NAME", package.name.to_string()),
-            ("CARGO_PKG_VERSION", package.version.to_string()),
-        ] {
-            variables.insert(name.to_owned(), value.into());
-        }
-
-        let search = match std::env::consts::OS {
-            "windows" => "PATH",
-            "macos" => "DYLD_FALLBACK_LIBRARY_PATH",
-            _ => "LD_LIBRARY_PATH",
-        };
-        let linked = artifacts.scripts.iter().flat_map(|script| &script.linked_paths);
-        let built = linked.map(|path| {
-            PathBuf::from(path.as_str().split_once('=').map_or(path.as_str(), |(_kind, path)| path))
-        });
-        let inherited = variables.get(search).cloned().or_else(|| std::env::var_os(search));
-        let folders = built
-            .filter(|folder| folder.starts_with(&self.target_folder))
-            .chain(executable.ancestors().skip(1).take(2).chain([libraries]).map(Path::to_owned))
-            .chain(inherited.iter().flat_map(std::env::split_paths));
-        variables.insert(search.to_owned(), std::env::join_paths(folders)?);
-        Ok(variables.into_iter().map(|(name, value)| (name.into(), value)).collect())
-    }
+/// Cargo links a binary in `deps`, under a name that it does not tell, and gives it a second name.
+fn as_linked(path: &Path) -> PathBuf {
+    let others = std::fs::read_dir(path.with_file_name("deps")).into_iter().flatten().flatten();
+    let mut linked = others.map(|entry| entry.path()).filter(|other| other.extension().is_none());
+    linked
+        .find(|other| same_file::is_same_file(other, path).unwrap_or(false))
+        .unwrap_or(path.to_owned())
 }
 
 /// Shows what cargo is doing, and returns what it said from its first error on.

@@ -11,7 +11,8 @@ pub struct Relocation<'a> {
     /// The root of the user's checkout, and of its scratch copy.
     pub checkout: &'a Path,
     pub copy: &'a Path,
-    pub harness: &'a Harness,
+    /// `None` when the head built no benchmarks.
+    pub harness: Option<&'a Harness>,
 }
 
 impl Relocation<'_> {
@@ -20,10 +21,9 @@ impl Relocation<'_> {
         let mut document: DocumentMut = manifest.parse()?;
         for table in dependency_tables(document.as_table_mut()) {
             for (name, line) in table.iter_mut() {
-                if self.is_harness(name.get(), line) {
-                    *line = value(self.harness_line(line));
-                } else {
-                    self.relocate(line, folder);
+                match self.harness.filter(|harness| is_harness(harness, name.get(), line)) {
+                    Some(harness) => *line = value(self.harness_line(harness, line)),
+                    None => self.relocate(line, folder),
                 }
             }
         }
@@ -41,18 +41,10 @@ impl Relocation<'_> {
         Ok(document.to_string())
     }
 
-    fn is_harness(&self, name: &str, line: &Item) -> bool {
-        let package = line.get("package").and_then(Item::as_str).unwrap_or(name);
-        // An inherited line follows the workspace's. The harness's own manifest must keep real criterion.
-        line.get("workspace").is_none()
-            && (package == HARNESS
-                || (package == "criterion" && self.harness.names.iter().any(|known| known == name)))
-    }
-
-    fn harness_line(&self, old: &Item) -> InlineTable {
+    fn harness_line(&self, harness: &Harness, old: &Item) -> InlineTable {
         let mut line = InlineTable::new();
         line.insert("package", HARNESS.into());
-        match &self.harness.source {
+        match &harness.source {
             Source::Folder(folder) => {
                 // A harness inside the repository is part of what is being compared.
                 let own =
@@ -76,7 +68,7 @@ impl Relocation<'_> {
             .flatten()
             .filter_map(|feature| feature.as_str());
         let features: std::collections::BTreeSet<_> =
-            own_features.chain(self.harness.features.iter().map(String::as_str)).collect();
+            own_features.chain(harness.features.iter().map(String::as_str)).collect();
         line.insert("features", features.into_iter().collect::<Array>().into());
         for key in ["optional", "default-features", "default_features"] {
             line.extend(old.get(key).and_then(Item::as_bool).map(|kept| (key, kept)));
@@ -97,6 +89,14 @@ impl Relocation<'_> {
             line["path"] = value(wanted.display().to_string());
         }
     }
+}
+
+fn is_harness(harness: &Harness, name: &str, line: &Item) -> bool {
+    let package = line.get("package").and_then(Item::as_str).unwrap_or(name);
+    // An inherited line follows the workspace's. The harness's own manifest must keep real criterion.
+    line.get("workspace").is_none()
+        && (package == HARNESS
+            || (package == "criterion" && harness.names.iter().any(|known| known == name)))
 }
 
 /// Every dependency table of a package or a workspace, for every platform.
@@ -143,7 +143,7 @@ mod tests {
         let relocation = Relocation {
             checkout: "/work/repo".as_ref(),
             copy: "/cache/tree".as_ref(),
-            harness: &harness,
+            harness: Some(&harness),
         };
         relocation.apply(manifest, "member".as_ref()).unwrap().parse().unwrap()
     }

@@ -1,7 +1,9 @@
-//! Builds the bench targets of the head as it stands, and of the base in a scratch copy.
+//! Builds the bench targets and commands of the head as it stands, and of the base in a scratch copy.
 
 mod cargo;
+mod commands;
 mod differences;
+mod environment;
 mod executable;
 mod harness;
 mod lockfile;
@@ -12,18 +14,21 @@ mod seed;
 mod targets;
 pub mod wrapper;
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use cargo_metadata::Metadata;
 use paceline_probe::model::{SkippedTarget, Testbed};
+use paceline_probe::testbed;
 
 pub use executable::{Executable, TargetKey};
 pub use relink::Relinker;
 
 use crate::git::Repository;
 use crate::project::Project;
-use crate::settings::Settings;
+use crate::settings::{CommandSettings, Settings};
 use crate::{console, process};
 use cargo::Cargo;
 use harness::Harness;
@@ -54,11 +59,20 @@ impl Build {
 pub struct Builder<'a> {
     project: &'a Project,
     settings: &'a Settings,
+    /// Those that are to be measured.
+    commands: Vec<&'a CommandSettings>,
     _turn: File,
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(project: &'a Project, settings: &'a Settings) -> Result<Self> {
+    pub fn new(
+        project: &'a Project,
+        settings: &'a Settings,
+        commands: Vec<&'a CommandSettings>,
+    ) -> Result<Self> {
+        commands
+            .iter()
+            .try_for_each(|command| commands::check_is_relative(command, &project.root))?;
         let open = || {
             fs::create_dir_all(&project.output)?;
             // Cargo does not ignore its target folder for git, and not every project does.
@@ -74,95 +88,103 @@ impl<'a> Builder<'a> {
                 std::thread::sleep(std::time::Duration::from_millis(100));
             }
         }
-        Ok(Self { project, settings, _turn: turn })
+        Ok(Self { project, settings, commands, _turn: turn })
     }
 
     pub fn head(&self) -> Result<Build> {
-        let workspace = self.project.workspace.as_ref().with_context(|| {
-            format!(
-                "there is no Cargo.toml in {} or above it; run this in a cargo project",
-                self.project.root.display()
-            )
-        })?;
+        let root = &self.project.root;
+        ensure!(
+            self.project.workspace.is_some() || !self.settings.commands.is_empty(),
+            "there is no Cargo.toml in {} or above it; run this in a cargo project, or add a [[command]] to paceline.toml",
+            root.display()
+        );
         console::status("Building", "the head");
-        self.set_up(&self.project.root)?;
-        let selection = Selection::of_head(workspace, &self.settings.build)?;
-        let _restored = lockfile::Restored::around_build(self.project)?;
-        let cargo = Cargo::new(
-            &self.project.root,
-            self.project.output.join("build/head"),
-            self.settings,
-            false,
-        )?;
-        let mut build = cargo.build(workspace, selection)?;
-        if let Some((key, error)) = build.broken.first() {
-            bail!("the head's bench target {key} does not build: {error}");
+        self.set_up(root)?;
+        let mut build = match (
+            &self.project.workspace,
+            self.commands.iter().find(|it| it.bin.is_some()),
+        ) {
+            (Some(workspace), _) => self.compile_head(workspace)?,
+            (None, Some(command)) => bail!(
+                "the command `{}` has a `bin`, and there is no Cargo.toml; give it a `run` instead",
+                command.name
+            ),
+            (None, None) => Build { testbed: testbed::detect(), ..Build::default() },
+        };
+        self.add_commands(&mut build, root)?;
+        match build.broken.first() {
+            Some((key, error)) if key.is_command() => {
+                bail!("on the head, {key} does not build: {error}")
+            }
+            Some((key, error)) => bail!("the head's bench target {key} does not build: {error}"),
+            None => Ok(build),
         }
+    }
+
+    fn compile_head(&self, workspace: &Metadata) -> Result<Build> {
+        let mut selection = Selection::of_head(workspace, &self.settings.build)?;
+        selection.add_binaries(workspace, &self.commands)?;
+        let _restored = lockfile::Restored::around_build(self.project)?;
+        let cargo =
+            Cargo::new(&self.project.root, self.target_folder("head"), self.settings, false)?;
+        let mut build = cargo.build(workspace, selection)?;
         build.harness = Harness::used_by(workspace, &build.artifacts)?;
         Ok(build)
     }
 
     pub fn base(&self, repository: &Repository, commit: &str, head: &Build) -> Result<Build> {
-        let (Some(harness), Some(head_workspace)) = (&head.harness, &self.project.workspace) else {
+        if head.harness.is_none() && self.commands.is_empty() {
             return Ok(Build::default());
-        };
+        }
         console::status("Building", &format!("the base, {}", &commit[..7]));
         let scratch = scratch::Scratch::new(repository, self.project)?;
+        let root = &scratch.workspace;
         let mut warnings =
-            scratch.check_out(commit, harness, &self.settings.build, |root| self.set_up(root))?;
-        warnings.extend(differences::between(
-            &scratch.workspace,
-            &self.project.root,
-            self.settings,
-        ));
-
-        let own_toolchain = differences::toolchains_differ(&scratch.workspace, &self.project.root);
-        let cargo = Cargo::new(
-            &scratch.workspace,
-            self.project.output.join("build/base"),
-            self.settings,
-            own_toolchain,
-        )?;
-        let workspace =
-            cargo.workspace().context("cargo cannot read the base; name another with --base")?;
-        seed::copy_dependencies(
-            &head.artifacts,
-            &repository.root,
-            &self.project.output.join("build/head"),
-            cargo.target_folder(),
-        )?;
-        let selection = Selection::of_base(
-            &workspace,
-            head_workspace,
-            head,
-            &self.settings.build,
-            &mut warnings,
-        )?;
-        let mut build = cargo.build(&workspace, selection)?;
+            scratch.check_out(commit, head.harness.as_ref(), &self.settings.build, |root| {
+                self.set_up(root)
+            })?;
+        warnings.extend(differences::between(root, &self.project.root, self.settings));
+        let mut build = match &self.project.workspace {
+            Some(workspace) => {
+                self.compile_base(root, repository, workspace, head, &mut warnings)?
+            }
+            None => Build { testbed: testbed::detect(), ..Build::default() },
+        };
+        self.add_commands(&mut build, root)?;
         build.warnings.append(&mut warnings);
         Ok(build)
     }
 
+    fn compile_base(
+        &self,
+        root: &Path,
+        repository: &Repository,
+        head_workspace: &Metadata,
+        head: &Build,
+        warnings: &mut Vec<String>,
+    ) -> Result<Build> {
+        let own_toolchain = differences::toolchains_differ(root, &self.project.root);
+        let cargo = Cargo::new(root, self.target_folder("base"), self.settings, own_toolchain)?;
+        let workspace =
+            cargo.workspace().context("cargo cannot read the base; name another with --base")?;
+        let (from, to) = (self.target_folder("head"), self.target_folder("base"));
+        seed::copy_dependencies(&head.artifacts, &repository.root, &from, &to)?;
+        let mut selection =
+            Selection::of_base(&workspace, head_workspace, head, &self.settings.build, warnings)?;
+        // A binary that only the head has makes its command an added one.
+        _ = selection.add_binaries(&workspace, &self.commands);
+        cargo.build(&workspace, selection)
+    }
+
+    fn target_folder(&self, side: &str) -> PathBuf {
+        self.project.output.join("build").join(side)
+    }
+
     fn set_up(&self, root: &Path) -> Result<()> {
-        let [program, arguments @ ..] = &self.settings.build.setup[..] else { return Ok(()) };
-        // A script of the project's own is that side's copy of it.
-        let local = root.join(program);
-        let mut command = process::command(if program.contains('/') {
-            local.as_os_str()
-        } else {
-            program.as_ref()
-        });
-        command.args(arguments).current_dir(root).stdout(std::io::stderr());
-        let status = process::Group::spawn(&mut command).and_then(|mut group| group.child.wait());
+        let outcome = process::run_step(root, &self.settings.build.setup, &BTreeMap::new());
         process::check_interrupt()?;
-        match status.with_context(|| {
-            format!("cannot run `{program}`, the `setup` command in paceline.toml")
-        })? {
-            status if status.success() => Ok(()),
-            status => bail!(
-                "`{program}`, the `setup` command in paceline.toml, failed in {} ({status})",
-                root.display()
-            ),
-        }
+        outcome.with_context(|| {
+            format!("the `setup` command in paceline.toml failed in {}", root.display())
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! Links a bench target again with its functions in another order, without compiling anything.
+//! Links an executable again with its functions in another order, without compiling anything.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -75,7 +75,10 @@ impl Relinker {
         if !cfg!(target_os = "linux") {
             bail!("relinking needs Linux");
         }
-        let mut command = LinkCommand::read(&executable.path)
+        if executable.path.as_os_str().is_empty() {
+            bail!("cargo did not build it");
+        }
+        let mut command = LinkCommand::read(&executable.linked)
             .context("the command that linked it was not recorded")?;
         // Beside the original, so that libraries are found by the same relative paths.
         let output = executable.path.with_extension(label);

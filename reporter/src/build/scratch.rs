@@ -69,7 +69,7 @@ impl<'a> Scratch<'a> {
     pub fn check_out(
         &self,
         commit: &str,
-        harness: &Harness,
+        harness: Option<&Harness>,
         settings: &BuildSettings,
         set_up: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<Vec<String>> {
@@ -95,12 +95,13 @@ impl<'a> Scratch<'a> {
         _ = fs::remove_file(&stamp_file);
 
         let missing = self.repository.export(commit, &self.root)?;
-        if !self.workspace.join("Cargo.toml").is_file() {
+        if self.project.workspace.is_some() && !self.workspace.join("Cargo.toml").is_file() {
             bail!(
                 "the base, {}, does not have this cargo workspace; name a later one with --base",
                 &commit[..7]
             );
         }
+        fs::create_dir_all(&self.workspace)?;
         self.relocate_manifests(commit, harness)?;
         let lock = self.workspace.join("Cargo.lock");
         // Resolving afresh could give the base other versions than the head's.
@@ -115,13 +116,14 @@ impl<'a> Scratch<'a> {
         Ok(missing.iter().map(|path| format!("the base was built without the submodule {path}; run `git submodule update --init --recursive`")).collect())
     }
 
-    fn relocate_manifests(&self, commit: &str, harness: &Harness) -> Result<()> {
+    fn relocate_manifests(&self, commit: &str, harness: Option<&Harness>) -> Result<()> {
         let relocation = Relocation { checkout: &self.repository.root, copy: &self.root, harness };
         for manifest in self.repository.files_named(commit, "Cargo.toml")? {
             let folder = Path::new(&manifest).parent().unwrap_or(Path::new(""));
             let path = self.root.join(&manifest);
             // The harness itself must keep real criterion, and a link could lead out of the copy.
-            if harness.source == Source::Folder(self.repository.root.join(folder))
+            if harness
+                .is_some_and(|it| it.source == Source::Folder(self.repository.root.join(folder)))
                 || path.is_symlink()
             {
                 continue;

@@ -8,7 +8,7 @@ use wildmatch::WildMatch;
 
 use super::harness::HARNESS;
 use super::{Build, TargetKey};
-use crate::settings::BuildSettings;
+use crate::settings::{BuildSettings, CommandSettings};
 
 pub const NOT_PACELINE: &str = "it does not use Paceline's harness";
 
@@ -16,6 +16,8 @@ pub struct Selection {
     /// All of them are named to cargo, as it unifies features over the packages that it is given.
     pub packages: Vec<String>,
     pub targets: Vec<TargetKey>,
+    /// Each command that runs a binary, with that binary.
+    pub binaries: Vec<(TargetKey, TargetKey)>,
     pub features: Vec<String>,
     pub skipped: Vec<SkippedTarget>,
 }
@@ -65,6 +67,40 @@ impl Selection {
         Ok(selection)
     }
 
+    /// Adds the commands' binaries. Returns an error for the first that the workspace lacks.
+    pub fn add_binaries(
+        &mut self,
+        workspace: &Metadata,
+        commands: &[&CommandSettings],
+    ) -> Result<()> {
+        let packages = workspace.workspace_packages();
+        let binaries = || {
+            let targets = packages
+                .iter()
+                .flat_map(|package| package.targets.iter().map(move |it| (package, it)));
+            targets.filter(|(_, target)| target.is_bin())
+        };
+        let mut missing = None;
+        for (command, name) in commands.iter().filter_map(|it| Some((it, it.bin.as_ref()?))) {
+            let Some((package, _)) = binaries().find(|(_, target)| target.name == *name) else {
+                missing.get_or_insert(name);
+                continue;
+            };
+            if !self.packages.contains(&package.id.repr) {
+                self.packages.push(package.id.repr.clone());
+            }
+            let binary = TargetKey { package: package.name.to_string(), name: name.clone() };
+            self.binaries.push((TargetKey::of_command(&command.name), binary));
+        }
+        let names: Vec<_> = binaries().map(|(_, target)| target.name.as_str()).collect();
+        match missing {
+            Some(name) => {
+                bail!("there is no binary named `{name}`; choose from: {}", names.join(", "))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn from_packages(
         workspace: &Metadata,
         packages: &[&Package],
@@ -98,6 +134,7 @@ impl Selection {
         Ok(Self {
             packages: packages.iter().map(|package| package.id.to_string()).collect(),
             targets,
+            binaries: Vec::new(),
             features: features.map(str::to_owned).collect(),
             skipped,
         })

@@ -1,4 +1,4 @@
-//! The reporter as cargo's `RUSTC_WRAPPER`, so that each bench target can be linked again.
+//! The reporter as cargo's `RUSTC_WRAPPER`, so that bench targets and binaries can be linked again.
 //!
 //! Cargo has no way to pass flags to several bench targets and to nothing else. This wrapper makes
 //! the compiler keep those targets' object files and record the command that links them.
@@ -34,7 +34,7 @@ pub fn run_if_invoked() -> Option<ExitCode> {
         .collect();
     let mut compiler = Command::new(words.first()?);
     compiler.args(&words[1..]);
-    let executable = bench_executable(&words);
+    let executable = executable_of(&words);
     if let Some(executable) = &executable {
         remove_saved_files(executable);
         let mut print = OsString::from("--print=link-args=");
@@ -56,13 +56,16 @@ pub fn run_if_invoked() -> Option<ExitCode> {
     ))
 }
 
-/// What this compilation will write, if it is a bench target's.
-fn bench_executable(words: &[OsString]) -> Option<PathBuf> {
-    // Cargo sets this only when it compiles a bench or an integration test.
-    std::env::var_os("CARGO_TARGET_TMPDIR")?;
+/// What this compilation will write, if it is a bench target's or a binary's.
+fn executable_of(words: &[OsString]) -> Option<PathBuf> {
     let words: Vec<_> = words.iter().filter_map(|word| word.to_str()).collect();
     let after = |flag: &str| words.windows(2).find(|pair| pair[0] == flag).map(|pair| pair[1]);
-    after("--crate-type").is_none().then_some(())?;
+    // Cargo sets the first only for a bench or an integration test, and the second not for a build script.
+    match after("--crate-type") {
+        None => std::env::var_os("CARGO_TARGET_TMPDIR")?,
+        Some("bin") => std::env::var_os("CARGO_BIN_NAME")?,
+        Some(_) => return None,
+    };
     let suffix =
         words.iter().find_map(|word| word.strip_prefix("extra-filename=")).unwrap_or_default();
     Some(Path::new(after("--out-dir")?).join(format!("{}{suffix}", after("--crate-name")?)))

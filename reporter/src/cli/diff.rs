@@ -32,8 +32,8 @@ pub fn run(args: Args) -> Result<Outcome> {
     let (base_label, head_label) = labels(&args.base, &args.head);
     let comparison = unpaired::compare(&base, &head, &base_label, &head_label, &settings);
     drop((base, head));
-    // Outside a workspace, a `target` folder would be litter.
-    if project.workspace.is_some() {
+    // Outside a project, a `target` folder would be litter.
+    if project.workspace.is_some() || !settings.commands.is_empty() {
         project.keep_latest(&comparison);
     }
     args.output.print_comparison(&comparison)

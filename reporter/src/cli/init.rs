@@ -27,21 +27,22 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let workspace = Project::current()?
-        .workspace
-        .context("there is no Cargo.toml here or above; run `init` in a cargo project")?;
+    let project = Project::current()?;
     let chosen = match (args.path, args.git) {
         (Some(folder), _) => Some(Source::in_checkout(&folder)?),
         (None, url) => url.map(|url| Source::Git { url, rev: args.rev }),
     };
     let repoint = chosen.is_some();
     let source = chosen.unwrap_or_else(Source::of_this_reporter);
-    let plan = init::plan(&workspace, &source, repoint)?;
+    let plan = init::plan(&project, &source, repoint)?;
     let vendored = matches!(&source, Source::Path(it) if it.starts_with(&plan.repository));
     let remedy = if vendored { " (is Paceline's checkout in `workspace.exclude`?)" } else { "" };
     apply(&plan).with_context(|| format!("the edit did not work, and was undone{remedy}"))?;
     print(&describe(&plan))?;
-    if matches!(source, Source::Path(_)) && !vendored && !plan.manifests.is_empty() {
+    if matches!(source, Source::Path(_))
+        && !vendored
+        && !(plan.manifests.is_empty() && plan.workflows.is_empty())
+    {
         console::warning(
             "the harness is outside this repository, where GitHub's runners cannot find it; \
              before you push, run `init --git URL`, or `init --path` with a submodule",
@@ -92,7 +93,7 @@ fn describe(plan: &Plan) -> String {
     text + if plan.manifests.is_empty() && plan.workflows.is_empty() {
         "Paceline is already set up; nothing was changed.\n"
     } else {
-        "\nNext: run `cargo paceline compare`, commit these files and Cargo.lock,\n\
+        "\nNext: run `cargo paceline compare`, commit these files and any Cargo.lock,\n\
          and make \"Paceline gate\" a required check.\n"
     }
 }

@@ -1,4 +1,4 @@
-//! `merge`: join the shards of a comparison, or runs of different benchmarks.
+//! `merge`: join the shards of a comparison, the ranks of a job, or runs of different benchmarks.
 
 use std::path::PathBuf;
 
@@ -12,7 +12,7 @@ use crate::merge::{Input, join_runs, join_shards};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Every shard of one comparison, or several runs
+    /// Every shard of one comparison, every rank of one job, or several runs
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Where to write the result

@@ -42,7 +42,7 @@ enum Command {
     Diff(diff::Args),
     /// Print a stored run or comparison
     Show(show::Args),
-    /// Join the shards of a comparison, or runs of different benchmarks
+    /// Join the shards of a comparison, the ranks of a job, or runs of different benchmarks
     Merge(merge::Args),
     /// Post a comparison on its pull request, and exit with its verdict
     #[cfg(feature = "comment")]

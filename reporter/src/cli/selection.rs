@@ -31,7 +31,7 @@ struct CargoArgs {
     /// Leave this package out
     #[arg(long, value_name = "NAME")]
     exclude: Vec<String>,
-    /// Measure this bench target [default: all]
+    /// Measure this bench target, and no commands [default: all]
     #[arg(long, value_name = "NAME")]
     bench: Vec<String>,
     /// Features to turn on, with commas or spaces between them
@@ -56,6 +56,7 @@ impl SelectionArgs {
         let mut settings = Settings::load(&project.root)?;
         settings.budget = self.budget.or(settings.budget);
 
+        let without_commands = !self.cargo.bench.is_empty();
         let (flags, build) = (self.cargo, &mut settings.build);
         let packages = if flags.package.is_empty() {
             Vec::from_iter(project.current_member())
@@ -79,6 +80,6 @@ impl SelectionArgs {
         build.all_features |= flags.all_features;
         build.no_default_features |= flags.no_default_features;
         build.profile = flags.profile.or(build.profile.take());
-        Ok((project, settings, Scope { filter: self.filter, shard: None }))
+        Ok((project, settings, Scope { filter: self.filter, shard: None, without_commands }))
     }
 }

@@ -18,17 +18,18 @@ use paceline_probe::model::metric::name;
 use paceline_probe::model::{BenchmarkKey, Run};
 use paceline_probe::observe::{Findings, add_once};
 
-use crate::build::Build;
+use crate::build::{Build, TargetKey};
 use crate::comparison::{Comparison, Verdict};
 use crate::evidence::{Evidence, RowEvidence, TargetEvidence};
 use crate::git::Repository;
 use crate::settings::Settings;
 use crate::sides::{Sides, Which};
 use crate::{console, process};
+pub use blend::blend;
 use callgrind::Valgrind;
 use tour::{Needs, Stop, Tour};
 
-/// Adds to both sides of each confirmed change, and of each row that has a threshold for a count.
+/// Adds to both sides of each confirmed change, each command, and each row with a threshold for a count.
 ///
 /// Only an interruption is an error.
 pub fn comparison(
@@ -42,14 +43,24 @@ pub fn comparison(
     let needs = |key: &BenchmarkKey, row: &RowEvidence| {
         let thresholds = &row.policy.count_thresholds;
         let (verdict, change) = verdicts.get(key)?;
-        let explanation = match verdict {
+        // Beside all its timed runs, the few that count and sample a command cost little.
+        let is_command = TargetKey::of(key).is_some_and(|target| target.is_command());
+        let changed = match verdict {
             Verdict::Slower | Verdict::Faster => true,
-            Verdict::Unchanged | Verdict::Inconclusive if !thresholds.is_empty() => false,
+            Verdict::Unchanged | Verdict::Inconclusive if is_command || !thresholds.is_empty() => {
+                false
+            }
             _ => return None,
         };
         let change = change.map_or(0.0, |change| change.estimate.abs());
         let instructions = thresholds.contains_key(name::INSTRUCTIONS);
-        Some(Needs { counts: !thresholds.is_empty(), instructions, explanation, change })
+        Some(Needs {
+            counts: !thresholds.is_empty(),
+            instructions,
+            explanation: changed || is_command,
+            exact_costs: changed,
+            change,
+        })
     };
     let sides = Which::BOTH.map(|side| (side, builds[side]));
     let mut harvest = gather(&sides, evidence, settings, needs)?;
@@ -69,7 +80,13 @@ pub fn comparison(
 
 /// Adds to every benchmark of a run of the head alone.
 pub fn run(run: &mut Run, build: &Build, evidence: &Evidence, settings: &Settings) -> Result<()> {
-    let everything = Needs { counts: true, instructions: true, explanation: true, change: 0.0 };
+    let everything = Needs {
+        counts: true,
+        instructions: true,
+        explanation: true,
+        exact_costs: true,
+        change: 0.0,
+    };
     let mut harvest = gather(&[(Which::Head, build)], evidence, settings, |_, _| Some(everything))?;
     for benchmark in &mut run.benchmarks {
         let found = harvest.found.remove(&benchmark.key).unwrap_or_default();
@@ -99,11 +116,20 @@ fn gather(
     let deadline = deadline(evidence, settings);
     for target in &evidence.targets {
         let wanted = |row: &RowEvidence| needs(&target.key.benchmark(&row.name), row);
-        let rows: Vec<_> = target.rows.iter().filter_map(|row| Some((row, wanted(row)?))).collect();
+        let rows: Vec<_> = target
+            .rows
+            .iter()
+            .filter(|row| row.gauge.is_none())
+            .filter_map(|row| Some((row, wanted(row)?)))
+            .collect();
         let Some(mut tours) = tours(sides, target, &rows, deadline) else { continue };
-        console::status("Profiling", &format!("{} of {}", tours[0].stops.len(), target.key));
-        let must_be_alone = target.conflict.is_some()
-            || rows.iter().any(|(row, _)| row.conflict.is_some() || row.policy.exclusive);
+        let count = if target.key.is_command() {
+            String::new()
+        } else {
+            format!("{} of ", tours[0].stops.len())
+        };
+        console::status("Profiling", &format!("{count}{}", target.key));
+        let must_be_alone = rows.iter().any(|(row, _)| target.is_exclusive(row));
         let together = if must_be_alone { 1 } else { tours.len() };
 
         tours.chunks_mut(together).for_each(|tours| native::count(tours, settings));
@@ -180,7 +206,7 @@ fn tours<'a>(
         .filter(|row| sides.iter().all(|(side, _)| stop(*side, row).is_some()))
         .collect();
     rows.first()?;
-    // The base's copy of the repository has no `.git`, but the workspace is as deep in it.
+    // The workspace is as deep in the base's copy of the repository as in the head's.
     let depth = depth_in_repository(&sides.last()?.1.executable(&target.key)?.workspace_root);
     let tour = |&(side, build): &(Which, &'a Build)| {
         let executable = build.executable(&target.key)?;

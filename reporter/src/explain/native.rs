@@ -14,6 +14,7 @@ use paceline_probe::protocol::Inspection;
 use super::blend::blend;
 use super::tour::{Stop, Tour};
 use super::visitor::Visitor;
+use crate::evidence::SLOW;
 use crate::pair::lab::{Fault, Worker};
 use crate::settings::Settings;
 
@@ -23,8 +24,8 @@ const SAMPLING_SECONDS: f64 = 0.04;
 const SAMPLING_TURNS: f64 = 4.0;
 /// A slow benchmark gets a longer interval, unless one is set.
 const MOST_SAMPLES: f64 = 5000.0;
-/// A call this long needs no warming up, and is too dear to repeat for every event.
-const SLOW_SECONDS: f64 = 0.25;
+/// A program that fills every CPU keeps the sampler waiting, and a full buffer loses its switches too.
+const PARALLEL_INTERVAL: Duration = Duration::from_micros(500);
 /// A call of `count` runs the benchmark once for each group of events.
 const MOST_PASSES: u32 = 8;
 
@@ -36,8 +37,7 @@ pub fn count(tours: &mut [Tour], settings: &Settings) {
             if !stop.needs.counts && !stop.has_time_to_explain(stop.shape.turn) {
                 continue;
             }
-            let is_brief =
-                stop.shape.turn >= SLOW_SECONDS && stop.policy.count_thresholds.is_empty();
+            let is_brief = stop.shape.turn >= SLOW && stop.policy.count_thresholds.is_empty();
             // The first two passes have instructions and allocations.
             let pass_limit = NonZeroU32::new(2).filter(|_| is_brief);
             let plan = CountPlan { pass_limit, ..settings.counters.plan() };
@@ -95,6 +95,9 @@ fn sampling(tour: &Tour, stop: &Stop, longest_call: f64, settings: &Settings) ->
     let mut plan = settings.hotspots.plan(&tour.root);
     if settings.hotspots.interval.is_none() {
         plan.interval = plan.interval.max(Duration::from_secs_f64(longest_call / MOST_SAMPLES));
+        if stop.shape.is_command && stop.shape.threaded {
+            plan.interval = plan.interval.max(PARALLEL_INTERVAL);
+        }
     }
     Inspection::Sample { iterations: stop.iterations_in(SAMPLING_SECONDS), plan }
 }
@@ -103,7 +106,7 @@ fn sampling(tour: &Tour, stop: &Stop, longest_call: f64, settings: &Settings) ->
 fn warm_up(visitor: &mut Visitor, stop: &Stop, cpu: Option<usize>) -> Result<(), Fault> {
     visitor.visit(stop.sighting, |worker| {
         cpu.into_iter().for_each(|cpu| worker.pin(cpu));
-        if stop.shape.turn < SLOW_SECONDS {
+        if stop.shape.turn < SLOW {
             worker.run(stop.shape.iterations, stop.policy.timeout)?;
         }
         Ok(())

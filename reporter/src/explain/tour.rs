@@ -36,6 +36,8 @@ pub struct Needs {
     pub instructions: bool,
     /// All that there is to know about it, as far as time allows.
     pub explanation: bool,
+    /// That includes Callgrind's costs for each function.
+    pub exact_costs: bool,
     /// The size of the change that is being explained, as a fraction, or zero.
     pub change: f64,
 }

@@ -86,7 +86,8 @@ fn average(mut repeats: Vec<Benchmark>) -> Benchmark {
 fn average_metrics(repeats: &[Benchmark]) -> Metrics {
     let mut means = Metrics::new();
     for (name, metric) in repeats.iter().flat_map(|repeat| &repeat.metrics) {
-        let mean = means.entry(name.clone()).or_insert_with(|| metric.clone());
+        let mean =
+            means.entry(name.clone()).or_insert_with(|| Metric { ranks: None, ..metric.clone() });
         mean.repeats.push(metric.value);
         mean.coverage = lowest_coverage(mean, metric);
     }
@@ -133,7 +134,11 @@ fn add_part(parts: &mut IndexMap<(PartKind, String), Part>, mut part: Part) {
     let metrics = std::mem::take(&mut part.metrics);
     let sums = &mut parts.entry((part.kind, part.name.clone())).or_insert(part).metrics;
     for (name, metric) in metrics {
-        let sum = sums.entry(name).or_insert_with(|| Metric { value: 0.0, ..metric.clone() });
+        let sum = sums.entry(name).or_insert_with(|| Metric {
+            value: 0.0,
+            ranks: None,
+            ..metric.clone()
+        });
         sum.value += metric.value;
         sum.coverage = lowest_coverage(sum, &metric);
     }

@@ -12,10 +12,9 @@ use serde_json::Value;
 
 use super::number::{Mark, excerpt};
 use super::reading::{Kind, Reading, total};
+use crate::ranks::{self, ELAPSED_CYCLES};
 
 const SOURCE: &str = "papi";
-/// PAPI's `cycles` is wall time counted in cycles, and not the event.
-const ELAPSED_CYCLES: &str = "elapsed_cycles";
 /// A region's name holds those of all its parents, so deep nesting would take quadratic room.
 const LONGEST_CHAIN: usize = 2000;
 
@@ -152,24 +151,9 @@ impl Output {
 /// The ranks of one run, in order, as one reading.
 pub fn join_ranks(ranks: Vec<Reading>) -> Option<Reading> {
     let testbed = ranks.first()?.testbed.clone();
-    let mut benchmark = Benchmark::default();
-    let mut regions: IndexMap<String, Metrics> = IndexMap::new();
-    for (rank, Reading { benchmark: own, .. }) in ranks.into_iter().enumerate() {
-        add_concurrent(&mut benchmark.metrics, &own.metrics);
-        benchmark.parts.push(part(PartKind::Rank, format!("rank {rank}"), own.metrics));
-        benchmark.notes.extend(own.notes);
-        for own in own.parts {
-            match own.kind {
-                PartKind::Region => {
-                    add(regions.entry(own.name).or_default(), &own.metrics, |_| false)
-                }
-                _ => {
-                    benchmark.parts.push(Part { name: format!("rank {rank} {}", own.name), ..own })
-                }
-            }
-        }
-    }
-    benchmark.parts.extend(regions.into_iter().map(|(name, it)| part(PartKind::Region, name, it)));
+    let mut benchmark = ranks::reduce(ranks.into_iter().map(|rank| rank.benchmark).collect());
+    let of_parts = benchmark.parts.iter_mut().flat_map(|part| part.metrics.values_mut());
+    of_parts.for_each(|metric| metric.value = total(metric.value, &metric.unit, SOURCE).value);
     Some(Reading { testbed, ..Reading::new(Kind::Papi, benchmark) })
 }
 
@@ -188,7 +172,7 @@ fn metric_name(event: &str) -> &str {
     }
 }
 
-/// Threads and ranks run side by side, so their wall time is that of the longest.
+/// Threads run side by side, so their wall time is that of the longest.
 fn add_concurrent(sums: &mut Metrics, metrics: &Metrics) {
     add(sums, metrics, |metric| [name::TIME, ELAPSED_CYCLES].contains(&metric));
 }

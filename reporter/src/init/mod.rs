@@ -8,10 +8,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use cargo_metadata::Metadata;
 
 pub use source::Source;
+
+use crate::project::Project;
+use crate::settings::Settings;
 
 /// Everything that `init` would do, worked out before anything is written.
 #[derive(Default)]
@@ -31,13 +34,30 @@ pub struct Change {
 }
 
 /// With `repoint`, a dependency that is on Paceline already moves to `source` too.
-pub fn plan(workspace: &Metadata, source: &Source, repoint: bool) -> Result<Plan> {
-    let root = workspace.workspace_root.canonicalize()?;
+pub fn plan(project: &Project, source: &Source, repoint: bool) -> Result<Plan> {
+    let root = project.root.canonicalize()?;
     let repository = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&root);
     let mut plan = Plan { repository: repository.to_owned(), ..Plan::default() };
-    plan.edit_manifests(workspace, source, repoint)?;
+    let edit = |workspace| plan.edit_manifests(workspace, source, repoint);
+    let has_harness = project.workspace.as_ref().map(edit).transpose()?;
+    if has_harness != Some(true) && Settings::load(&root)?.commands.is_empty() {
+        let remedy = "add a [[command]] to paceline.toml";
+        match has_harness {
+            None => bail!(
+                "there is no Cargo.toml here or above; run `init` in a cargo project, or {remedy}"
+            ),
+            Some(_) => bail!(
+                "no package in {} depends on criterion, so there is nothing to measure; \
+                 run `cargo add --dev criterion` and write a benchmark, or {remedy}",
+                root.display()
+            ),
+        }
+    }
+    let reporter =
+        (has_harness != Some(true)).then(|| source.for_action(&root, repository)).transpose()?;
     let folder = source::relative(&root, repository);
-    for (name, after) in workflows::files(&default_branch(repository), &folder) {
+    for (name, after) in workflows::files(&default_branch(repository), &folder, reporter.as_deref())
+    {
         let path = repository.join(name);
         if !path.try_exists()? {
             plan.workflows.push(Change { path, before: String::new(), after });
@@ -49,12 +69,13 @@ pub fn plan(workspace: &Metadata, source: &Source, repoint: bool) -> Result<Plan
 }
 
 impl Plan {
+    /// Returns whether any package ends up with the harness.
     fn edit_manifests(
         &mut self,
         workspace: &Metadata,
         source: &Source,
         repoint: bool,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         // The harness itself is built on the real criterion.
         let members = workspace.packages.iter().filter(|package| package.name != "paceline");
         let members = members.map(|package| package.manifest_path.clone());
@@ -74,13 +95,7 @@ impl Plan {
                 self.manifests.push(Change { path, before, after: edit.text });
             }
         }
-        ensure!(
-            adopted,
-            "no package in {} depends on criterion, so there is nothing to measure; \
-             run `cargo add --dev criterion`, write a benchmark, and run `init` again",
-            workspace.workspace_root
-        );
-        Ok(())
+        Ok(adopted)
     }
 }
 

@@ -55,6 +55,25 @@ impl Source {
         Some(Self::Git { url, rev: Some(commit.to_owned()) })
     }
 
+    /// The action's `reporter` input, for a project in `root` that has no dependency to say it.
+    pub fn for_action(&self, root: &Path, repository: &Path) -> Result<String> {
+        Ok(match self {
+            Self::Registry => env!("CARGO_PKG_VERSION").to_owned(),
+            Self::Git { url, rev: Some(rev) } => format!("{url}#{rev}"),
+            Self::Git { rev: None, .. } => {
+                bail!("no Cargo.lock will pin the reporter; name its commit with --rev")
+            }
+            Self::Path(harness) => {
+                let checkout = harness.parent().unwrap_or(harness);
+                if checkout.starts_with(repository) {
+                    relative(checkout, root)
+                } else {
+                    checkout.display().to_string()
+                }
+            }
+        })
+    }
+
     /// The dependency's keys, for a manifest in `folder`.
     pub fn keys(&self, folder: &Path, repository: &Path) -> Vec<(&'static str, String)> {
         match self {

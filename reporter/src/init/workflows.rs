@@ -14,15 +14,21 @@ const TEMPLATES: [(&str, &str); 4] = [
     template!("workflows/paceline-forks.yml"),
 ];
 
-/// Each file's path from the repository's root, and its text.
-pub fn files(default_branch: &str, workspace: &str) -> [(&'static str, String); 4] {
+/// Each file's path from the repository's root, and its text. `reporter` is the action's input.
+pub fn files(
+    default_branch: &str,
+    workspace: &str,
+    reporter: Option<&str>,
+) -> [(&'static str, String); 4] {
     // A JSON string is a YAML string.
     let quoted = |text: &str| serde_json::json!(text).to_string();
+    let reporter =
+        reporter.map(|it| format!("\n          reporter: {}", quoted(it))).unwrap_or_default();
     TEMPLATES.map(|(path, template)| {
         let text = template
             .replace("\r\n", "\n")
             .replace(r#"branches: ["main"]"#, &format!("branches: [{}]", quoted(default_branch)))
-            .replace(r#"directory: ".""#, &format!("directory: {}", quoted(workspace)));
+            .replace(r#"directory: ".""#, &format!("directory: {}{reporter}", quoted(workspace)));
         (path, text)
     })
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use paceline_probe::display;
 use paceline_probe::model::metric::name;
-use paceline_probe::model::{Benchmark, Metric};
+use paceline_probe::model::{Benchmark, Metric, Metrics};
 
 use super::change::Readings;
-use super::parts;
+use super::{parts, regions};
 use crate::comparison::{MetricChange, Row, Verdict};
 use crate::settings::Policy;
 
@@ -17,8 +17,36 @@ use crate::settings::Policy;
 /// are per unit of work and the row gets a note that says so.
 pub fn fill(row: &mut Row, policy: &Policy) {
     fill_unless(row, &policy.count_thresholds, |_| None);
-    // Each side's CPU time is from one short pass, so its change could contradict the paired one.
-    row.metrics.retain(|change| change.metric != name::CPU_TIME || change.verdict.is_some());
+    // CPU time from one short pass a side could contradict the paired change.
+    let cpu_time = row.head.as_ref().and_then(|head| head.metrics.get(name::CPU_TIME));
+    let is_repeated = cpu_time.is_some_and(|time| !time.repeats.is_empty());
+    row.metrics.retain(|it| it.metric != name::CPU_TIME || it.verdict.is_some() || is_repeated);
+    regions::complete(row);
+}
+
+/// Adds the metrics that a side lacks, and the ranks' spread of those that it has.
+pub(super) fn complete(side: &mut Benchmark, metrics: &Metrics) {
+    for (name, metric) in metrics {
+        side.metrics.entry(name.clone()).or_insert_with(|| metric.clone()).ranks =
+            metric.ranks.clone();
+    }
+}
+
+/// Gives a command the verdict that one of its other metrics got in turns, which [`fill`] keeps.
+pub(super) fn add_paired_metric(command: &mut Row, metric: &str, judged: Row) {
+    let (Some(base), Some(head)) = (&command.base, &command.head) else { return };
+    let Some(change) = shared_metrics(base, head).into_iter().find(|it| it.metric == metric) else {
+        return;
+    };
+    command.metrics.push(MetricChange {
+        change: judged.change,
+        verdict: Some(judged.verdict),
+        ..change
+    });
+    if judged.unchecked && !command.unchecked {
+        command.unchecked = true;
+        command.reason = judged.reason.map(|why| format!("for {metric}, {why}"));
+    }
 }
 
 /// The same, where `obstacle` may give a reason not to trust a metric that both sides have.
@@ -34,6 +62,13 @@ pub(super) fn fill_unless(
     let mut metrics = shared_metrics(base, head);
     let mut unchecked = None;
     for (metric, threshold) in thresholds.iter().filter(|(metric, _)| **metric != row.metric) {
+        if let Some(paired) = row.metrics.iter().find(|paired| paired.metric == *metric) {
+            metrics
+                .iter_mut()
+                .filter(|it| it.metric == *metric)
+                .for_each(|it| it.clone_from(paired));
+            continue;
+        }
         match gating(metric, base, head).and_then(|it| obstacle(metric).map_or(Ok(it), Err)) {
             Ok(readings) => set_verdict(&mut metrics, metric, readings.verdict(*threshold)),
             Err(why) => {

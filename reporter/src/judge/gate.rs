@@ -8,7 +8,7 @@ pub fn conclude(comparison: &mut Comparison) {
     comparison.errors = reasons_to_distrust(comparison);
     comparison.verdict = if !comparison.errors.is_empty() {
         Outcome::Error
-    } else if comparison.benchmarks.iter().any(|row| comparison.fails(row)) {
+    } else if comparison.rows_and_regions().any(|(_, row)| comparison.fails(row)) {
         Outcome::Fail
     } else {
         Outcome::Pass
@@ -17,14 +17,15 @@ pub fn conclude(comparison: &mut Comparison) {
 
 fn reasons_to_distrust(comparison: &Comparison) -> Vec<String> {
     let rows = &comparison.benchmarks;
-    let unchecked: Vec<_> = rows.iter().filter(|row| row.gates && row.unchecked).collect();
-    if let Some(first) = unchecked.first() {
+    let unchecked: Vec<_> =
+        comparison.rows_and_regions().filter(|(_, row)| row.gates && row.unchecked).collect();
+    if let Some((name, first)) = unchecked.first() {
         let reason = first.reason.as_deref().unwrap_or("no reason was recorded");
         let others = match unchecked.len() {
             1 => String::new(),
             count => format!(" and {} more", count - 1),
         };
-        return vec![format!("the gate could not check {}{others}: {reason}", first.key.name)];
+        return vec![format!("the gate could not check {name}{others}: {reason}")];
     }
     // A shard may rightly hold nothing to compare; `merge` asks this of the whole suite.
     if comparison.shard.is_some_and(|shard| shard.count > 1) || rows.iter().any(was_compared) {
@@ -72,6 +73,18 @@ mod tests {
         assert_eq!(outcome(&[Unchanged, Failed], |_| {}), Outcome::Fail);
         assert_eq!(outcome(&[Unchanged, Removed], |it| it.fail_on = vec![Removed]), Outcome::Fail);
         assert_eq!(outcome(&[Slower], |it| it.benchmarks[0].gates = false), Outcome::Pass);
+    }
+
+    #[test]
+    fn a_region_gates_whatever_its_program_does() {
+        let with_region = |verdict, unchecked| {
+            let region =
+                Row { unchecked, ..Row::new(BenchmarkKey::named("fit"), verdict, "time", 0.02) };
+            outcome(&[Unchanged], |it| it.benchmarks[0].regions.push(region))
+        };
+        assert_eq!(with_region(Slower, false), Outcome::Fail);
+        assert_eq!(with_region(Inconclusive, true), Outcome::Error);
+        assert_eq!(with_region(Added, false), Outcome::Pass);
     }
 
     #[test]

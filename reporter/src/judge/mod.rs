@@ -8,6 +8,7 @@ pub mod gate;
 pub mod paired;
 mod parts;
 pub mod reading;
+mod regions;
 pub mod sequential;
 pub mod stats;
 pub mod unpaired;

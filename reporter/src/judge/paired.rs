@@ -1,18 +1,16 @@
 //! From `Evidence` to rows.
 
 use paceline_probe::display;
-use paceline_probe::model::Benchmark;
 use paceline_probe::model::metric::name;
+use paceline_probe::model::{Benchmark, BenchmarkKey, PartKind};
 
+use super::details;
 use super::sequential::{Assessment, LAYOUT_ALLOWANCE, Purpose, Standing, Trial};
 use super::stats::Estimate;
 use crate::build::TargetKey;
 use crate::comparison::{Row, Verdict};
-use crate::evidence::{Evidence, Layouts, RowEvidence, Sighting, TargetEvidence};
+use crate::evidence::{Evidence, Gauge, Layouts, RowEvidence, Sighting, TargetEvidence};
 use crate::sides::{Sides, Which};
-
-/// The name of the row for a bench target that stopped outside any benchmark.
-pub const WHOLE_TARGET: &str = "(bench target)";
 
 /// An iteration that takes fewer seconds than this does no more than the loop around it.
 const EMPTY_LOOP: f64 = 0.5e-9;
@@ -21,17 +19,40 @@ const RAISE_BUDGET: &str = "raise --budget, or select fewer benchmarks";
 
 pub fn rows(evidence: &Evidence, purpose: Purpose) -> Vec<Row> {
     let trial = Trial::new(evidence, purpose);
-    let mut rows: Vec<_> =
-        evidence.rows().map(|(target, row)| judge_row(&trial, target, row)).collect();
+    let mut rows: Vec<Row> = Vec::new();
     for target in &evidence.targets {
+        for evidence in &target.rows {
+            let row = judge_row(&trial, target, evidence);
+            match (&evidence.gauge, rows.last_mut()) {
+                (Some(gauge), Some(command)) => attach(command, gauge, row),
+                _ => rows.push(row),
+            }
+        }
         // A benchmark that only the base has carries the failure. Without one it needs a row of its own.
         if target.faults.head.is_some() && target.rows.iter().all(|row| row.sides.head.is_some()) {
-            let row =
-                Row::new(target.key.benchmark(WHOLE_TARGET), Verdict::Failed, name::TIME, 0.0);
+            let row = Row::new(target.key.whole(), Verdict::Failed, name::TIME, 0.0);
             rows.push(Row { reason: target.faults.head.clone(), ..row });
         }
     }
     rows
+}
+
+/// Makes a gauge's row a part of its command's.
+fn attach(command: &mut Row, gauge: &Gauge, mut row: Row) {
+    if matches!(command.verdict, Verdict::Added | Verdict::Failed) {
+        return;
+    }
+    match gauge {
+        Gauge::Region(chain) => {
+            row.key = BenchmarkKey::named(chain);
+            [&mut row.base, &mut row.head]
+                .into_iter()
+                .flatten()
+                .for_each(|it| it.key = row.key.clone());
+            command.regions.push(row);
+        }
+        Gauge::Metric(metric) => details::add_paired_metric(command, metric, row),
+    }
 }
 
 /// How each target was measured, where that was not the usual way.
@@ -99,8 +120,22 @@ fn judge_row(trial: &Trial, target: &TargetEvidence, evidence: &RowEvidence) -> 
                 ..row
             }
         }
+        (Some(base), Some(head), ..) if only_head_is_partial(base, head) => Row {
+            verdict: Verdict::Added,
+            reason: Some(
+                "the base has no marks, so it cannot leave out what the head does".to_owned(),
+            ),
+            ..row
+        },
         _ => with_assessment(row, evidence, &assessment),
     }
+}
+
+fn only_head_is_partial(base: &Sighting, head: &Sighting) -> bool {
+    let has_marks =
+        [name::UNMEASURED_TIME, name::EVENTS].iter().any(|metric| base.details.has(metric))
+            || base.details.names_of(PartKind::Region).next().is_some();
+    head.details.has(name::UNMEASURED_TIME) && !has_marks
 }
 
 /// A side's value. The head's is the base's with the change applied, since only their ratio is known well.
@@ -185,16 +220,24 @@ pub fn benchmark(
     value: Option<f64>,
     repeats: Vec<f64>,
 ) -> Benchmark {
-    let Sighting { announcement, shape, failure, .. } = sighting;
+    let Sighting { announcement, shape, failure, details, .. } = sighting;
     let value = value.or(shape.map(|shape| shape.value)).filter(|_| failure.is_none());
     let mut benchmark =
         value.map_or_else(|| announcement.described(), |value| announcement.measured(value));
     if let Some(metric) = benchmark.metrics.get_mut(announcement.metric()) {
         metric.repeats = repeats;
     }
+    if failure.is_none() {
+        let details = details.benchmark();
+        super::details::complete(&mut benchmark, &details.metrics);
+        (benchmark.parts, benchmark.notes) = (details.parts, details.notes);
+    }
     if shape.is_some_and(|shape| shape.below_resolution) {
         benchmark.notes.push("below resolution: reading the clock is most of each timed section; time more work at once".to_owned());
-    } else if announcement.custom_unit.is_none() && value.is_some_and(|value| value < EMPTY_LOOP) {
+    } else if announcement.custom_unit.is_none()
+        && !target.is_command()
+        && value.is_some_and(|value| value < EMPTY_LOOP)
+    {
         benchmark.notes.push("it takes as long as an empty loop; if its work was optimised away, pass its inputs through `black_box`".to_owned());
     }
     Benchmark { key: target.benchmark(&announcement.name), failure: failure.clone(), ..benchmark }

@@ -141,12 +141,15 @@ impl<'a> Case<'a> {
             row.sides.base.as_ref().is_some_and(|base| base.announcement.custom_unit.is_none());
         let floor = shapes
             .filter(|shapes| is_time && shapes.base.value > 0.0)
-            .map_or(0.0, |shapes| TIME_FLOOR / shapes.base.value);
+            .map_or(0.0, |shapes| row.floor.max(TIME_FLOOR) / shapes.base.value);
         let round =
             target.startup + shapes.map_or(0.0, |shapes| shapes.base.turn + shapes.head.turn);
         let mut confirming = row.rounds.iter().filter(|round| round.phase == Phase::Confirming);
-        let one_layout = matches!(target.layouts, Layouts::Unavailable { .. })
-            || confirming.any(|round| round.layout.is_none());
+        let one_layout = match target.layouts {
+            Layouts::Needless => false,
+            Layouts::Unavailable { .. } => true,
+            _ => confirming.any(|round| round.layout.is_none()),
+        };
         Self {
             row,
             threshold: row.policy.threshold.max(floor),

@@ -8,12 +8,15 @@ use paceline_probe::model::metric::name;
 use paceline_probe::model::{Benchmark, BenchmarkKey, Likeness, Run, Testbed};
 
 use super::change::Readings;
-use super::{causes, details, gate};
+use super::{causes, details, gate, regions};
 use crate::comparison::{Comparison, Method, Row, Side, Verdict};
 use crate::settings::{Policy, Settings};
 
 /// What may decide a row, the strongest evidence first.
 const DECIDERS: [&str; 4] = [name::INSTRUCTIONS, name::TIME, name::MEASUREMENT, name::CPU_TIME];
+
+/// One preemption can double a short region's time, so a change must be this share of the whole's.
+const LEAST_OF_WHOLE: f64 = 0.05;
 
 /// Counts that follow from the code alone, whichever machine runs it.
 const PORTABLE_COUNTS: [&str; 7] = [
@@ -54,7 +57,14 @@ pub fn compare(
             ),
             ([old], [new]) if old.failure.is_none() && new.failure.is_none() => {
                 let testbeds = [testbed_of(old, base), testbed_of(new, head)];
-                Pair { base: old, head: new, testbeds, policy }.judge(&mut row, &mut warnings);
+                let pair = Pair { base: old, head: new, testbeds, policy };
+                pair.judge(&mut row, &mut warnings);
+                if matches!(row.verdict, Verdict::Slower | Verdict::Faster) {
+                    causes::explain(&mut row);
+                }
+                if !row.unchecked {
+                    row.regions = pair.judge_regions(settings, &mut warnings);
+                }
             }
             _ => judge_one_side(&mut row),
         }
@@ -62,6 +72,12 @@ pub fn compare(
     }
     if !base.id.is_empty() && base.id == head.id && base.benchmarks == head.benchmarks {
         warnings.insert("both sides are the same run, so nothing can differ".to_owned());
+    }
+    for rank in [base.rank, head.rank].into_iter().flatten() {
+        warnings.insert(format!(
+            "a run is of rank {} alone; `merge` joins all {}",
+            rank.index, rank.count
+        ));
     }
     comparison.warnings = warnings.into_iter().collect();
     let notes: BTreeSet<_> = base.notes.iter().chain(&head.notes).cloned().collect();
@@ -79,10 +95,10 @@ struct Sides<'a> {
 }
 
 fn line_up<'a>(base: &'a Run, head: &'a Run) -> BTreeMap<&'a BenchmarkKey, Sides<'a>> {
-    // An imported benchmark knows no package, so it takes that of its one namesake.
+    // An imported benchmark knows no package or target, so it takes those of its one namesake.
     let mut namesakes: HashMap<&str, Option<&BenchmarkKey>> = HashMap::new();
     let keys = base.benchmarks.iter().chain(&head.benchmarks).map(|benchmark| &benchmark.key);
-    for key in keys.filter(|key| key.package.is_some()) {
+    for key in keys.filter(|key| key.package.is_some() || key.target.is_some()) {
         let only = namesakes.entry(&key.name).or_insert(Some(key));
         *only = only.filter(|only| *only == key);
     }
@@ -161,9 +177,38 @@ impl Pair<'_> {
             baseline::pool_like(self.head, base);
         }
         details::fill_unless(row, &thresholds, |metric| self.testbed_obstacle(metric));
-        if matches!(row.verdict, Verdict::Slower | Verdict::Faster) {
-            causes::explain(row);
-        }
+    }
+
+    fn judge_regions(&self, settings: &Settings, warnings: &mut BTreeSet<String>) -> Vec<Row> {
+        let (base, head) = (regions::as_benchmarks(self.base), regions::as_benchmarks(self.head));
+        let time = |benchmark: &Benchmark| benchmark.metrics.get(name::TIME).map(|time| time.value);
+        let chains: BTreeSet<_> = base.keys().chain(head.keys()).copied().collect();
+        let judge = |chain: &str| {
+            let mut policy = settings.region_policy(&self.head.key.name, chain);
+            let (base, head) = (base.get(chain), head.get(chain));
+            if let Some((whole, own)) =
+                time(self.base).zip(base.and_then(time).filter(|it| *it > 0.0))
+            {
+                policy.unpaired_threshold =
+                    policy.unpaired_threshold.max(LEAST_OF_WHOLE * whole / own);
+            }
+            let mut row = Row::new(
+                BenchmarkKey::named(chain),
+                Verdict::Added,
+                name::TIME,
+                policy.unpaired_threshold,
+            );
+            (row.gates, row.base, row.head) = (policy.gates, base.cloned(), head.cloned());
+            match base.zip(head) {
+                Some((base, head)) => {
+                    Pair { base, head, testbeds: self.testbeds, policy }.judge(&mut row, warnings);
+                    regions::explain(&mut row, [base, head].map(regions::own_share));
+                }
+                None => judge_one_side(&mut row),
+            }
+            row
+        };
+        chains.into_iter().map(judge).collect()
     }
 
     fn decide(&self, row: &mut Row, readings: Readings) {

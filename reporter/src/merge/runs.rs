@@ -1,12 +1,16 @@
-//! Runs of different benchmarks, as one run.
+//! Runs of different benchmarks, or of the ranks of a job, as one run.
 
-use anyhow::{Context, Result, ensure};
-use paceline_probe::model::Run;
+use anyhow::{Context, Result, bail, ensure};
+use paceline_probe::model::{Benchmark, Run};
 
 use super::{Input, add_new, check_disjoint, describe, keep_testbed};
+use crate::ranks;
 
 pub fn join_runs(runs: Vec<Input<Run>>) -> Result<Run> {
     check_one_revision(&runs)?;
+    let (of_ranks, mut runs): (Vec<_>, Vec<_>) =
+        runs.into_iter().partition(|run| run.content.rank.is_some());
+    runs.extend(join_ranks(of_ranks)?);
     check_disjoint(runs.iter().flat_map(|run| {
         run.content.benchmarks.iter().map(|benchmark| (run.name.as_str(), &benchmark.key))
     }))?;
@@ -25,6 +29,33 @@ pub fn join_runs(runs: Vec<Input<Run>>) -> Result<Run> {
     }
     joined.benchmarks.sort_by(|left, right| left.key.cmp(&right.key));
     Ok(joined)
+}
+
+/// One job. Its ranks may run different programs, and then it has the name of the first.
+fn join_ranks(runs: Vec<Input<Run>>) -> Result<Option<Input<Run>>> {
+    let runs = ranks::in_order(runs.into_iter().filter_map(|run| Some((run.content.rank?, run))))?;
+    let Some(first) = runs.first() else { return Ok(None) };
+    let only_benchmark = |run: &Input<Run>| match &run.content.benchmarks[..] {
+        [only] => Ok(only.clone()),
+        _ => bail!("{} is a rank's run, which holds one program; record it again", run.name),
+    };
+    let ranks: Vec<_> = runs.iter().map(only_benchmark).collect::<Result<_>>()?;
+    let job = Benchmark { key: ranks[0].key.clone(), ..ranks::reduce(ranks) };
+    let mut joined = Run::new(first.content.testbed.clone(), vec![job]);
+    joined.revision.clone_from(&first.content.revision);
+    for Input { content: run, .. } in &runs {
+        add_new(&mut joined.notes, run.notes.clone());
+        let other = run
+            .testbed
+            .cpu_model
+            .as_ref()
+            .filter(|_| run.testbed.cpu_model != joined.testbed.cpu_model);
+        add_new(
+            &mut joined.notes,
+            other.map(|cpu| format!("Some ranks ran on another CPU: {cpu}.")),
+        );
+    }
+    Ok(Some(Input { name: first.name.clone(), content: joined }))
 }
 
 /// An imported run has no revision, and so contradicts none.

@@ -3,7 +3,7 @@
 use paceline_probe::protocol::Turn;
 
 use super::lab::Fault;
-use crate::evidence::Shape;
+use crate::evidence::{SLOW, Shape};
 
 /// Seconds to measure in a turn. The shorter it is, the more alike the machine is for both sides.
 const TURN: f64 = 0.0004;
@@ -11,8 +11,6 @@ const TURN: f64 = 0.0004;
 const THREADED_TURN: f64 = 0.004;
 /// The most that a turn grows to make up for untimed set-up. This also bounds a batch's memory.
 const LONGEST_TURN: f64 = 0.02;
-/// An iteration this long is a turn by itself, and a second look at it would be dear.
-pub const SLOW: f64 = 0.25;
 /// Reached only by a body that does nothing, or that ignores its iteration count.
 const MOST_ITERATIONS: u64 = 1 << 24;
 
@@ -39,7 +37,8 @@ pub fn calibrate(
 
     let mut iterations = 1;
     let (mut turn, mut threaded) = steady(1, &|_| true)?;
-    let first = turn;
+    let first = turn.clone();
+    let is_command = first.details.is_some();
     loop {
         let wanted =
             if threaded { THREADED_TURN } else { TURN }.max(first.overhead.min(LONGEST_TURN));
@@ -48,7 +47,7 @@ pub fn calibrate(
         let is_dear = |turn: &Turn| turn.elapsed - measured(turn) - fixed >= LONGEST_TURN / 2.0;
         let is_enough =
             |turn: &Turn| measured(turn) >= wanted || is_dear(turn) || turn.elapsed >= SLOW;
-        if is_enough(&turn) || iterations >= MOST_ITERATIONS {
+        if is_command || is_enough(&turn) || iterations >= MOST_ITERATIONS {
             // Doubling overshoots by up to a half.
             let share = (wanted / measured(&turn)).clamp(0.5, 1.0);
             let kept = ((iterations as f64 * share).round() as u64).max(1);
@@ -58,6 +57,7 @@ pub fn calibrate(
                 value: turn.value / iterations as f64,
                 threaded,
                 below_resolution: turn.value < 2.0 * turn.clock_cost,
+                is_command,
             });
         }
         iterations *= 2;

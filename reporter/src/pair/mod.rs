@@ -1,6 +1,7 @@
 //! Paired measuring. A pure planner picks each step, and one driver carries it out.
 
 mod calibrate;
+mod gauges;
 pub mod lab;
 pub mod plan;
 mod processes;
@@ -45,6 +46,8 @@ impl<L: Lab> Driver<'_, L> {
         let budget = self.settings.budget.map(|span| span.0.as_secs_f64());
         loop {
             let mut went_to_plan = false;
+            let commands = evidence.targets.iter_mut().filter(|target| target.key.is_command());
+            commands.for_each(|target| gauges::discover(target, self.settings));
             match plan::plan(&evidence, budget, purpose) {
                 Step::Survey { target } => {
                     self.survey(target, &mut evidence.targets[target], budget)

@@ -1,7 +1,6 @@
 //! What to measure next. A pure function of the evidence and the budget.
 
-use super::calibrate::SLOW;
-use crate::evidence::{Evidence, Layouts, Phase, RowEvidence, Shape, TargetEvidence};
+use crate::evidence::{Evidence, Layouts, Phase, SLOW, Shape, TargetEvidence};
 use crate::judge::sequential::{Purpose, Standing, Trial};
 use crate::sides::Sides;
 
@@ -21,6 +20,8 @@ const CHEAP_RELINK: f64 = 0.5;
 /// The default budget: this many seconds, and for each benchmark and target what these allow.
 const BUDGET_FLOOR: f64 = 10.0;
 const BUDGET_FOR_A_ROW: f64 = 2.0;
+/// Whole processes cannot take short turns, and so need more of them.
+const BUDGET_FOR_A_COMMAND: f64 = 20.0;
 const BUDGETED_ROUNDS: f64 = 16.0;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,7 +57,8 @@ pub enum Layout {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Visit {
     pub row: usize,
-    pub phase: Phase,
+    /// The rows that its turns are evidence for. A command has several, and some may be settled.
+    pub records: Vec<(usize, Phase)>,
     /// In each turn, on both sides.
     pub iterations: u64,
     /// Pairs of turns that are not recorded.
@@ -78,9 +80,9 @@ impl Visit {
         let pairs = PAIRS.min(LONGEST_VISIT / pair_seconds) * stretch;
         Self {
             row,
-            phase,
+            records: vec![(row, phase)],
             iterations,
-            warm_ups: usize::from(pair_seconds < 2.0 * SLOW),
+            warm_ups: usize::from(pair_seconds < 2.0 * SLOW && !shapes.head.is_command),
             pairs: (pairs as usize).max(1),
             pair_seconds,
             threaded: shapes.base.threaded || shapes.head.threaded,
@@ -143,7 +145,7 @@ pub fn plan(evidence: &Evidence, budget: Option<f64>, purpose: Purpose) -> Step 
         .map(|row| row.visit.clone())
         .collect();
     let needs_fresh = purpose == Purpose::SelfCheck
-        || visits.iter().any(|visit| visit.phase == Phase::Confirming);
+        || visits.iter().flat_map(|visit| &visit.records).any(|it| it.1 == Phase::Confirming);
     Step::Round(RoundPlan { target: index, layout: layout_for(target, needs_fresh), visits })
 }
 
@@ -162,8 +164,11 @@ fn layout_for(target: &TargetEvidence, needs_fresh: bool) -> Layout {
 
 fn open_rows(evidence: &Evidence, purpose: Purpose) -> Vec<Open> {
     let trial = Trial::new(evidence, purpose);
-    let mut open = Vec::new();
+    let mut open: Vec<Open> = Vec::new();
     for (index, target) in evidence.targets.iter().enumerate() {
+        if target.key.is_command() && target.rows.first().is_none_or(|it| it.shapes().is_none()) {
+            continue;
+        }
         let assessed = target.rows.iter().enumerate().filter_map(|(place, row)| {
             Some((place, row, row.shapes()?, trial.assess(target, row)))
         });
@@ -184,24 +189,27 @@ fn open_rows(evidence: &Evidence, purpose: Purpose) -> Vec<Open> {
                 Standing::Confirming => (Phase::Confirming, Urgency::Undecided),
                 _ => (Phase::Screening, Urgency::Undecided),
             };
-            let is_long = assessment.rare_costs || row.rounds.len() == 1;
+            let rounds = row.rounds.len();
+            if let Some(command) =
+                open.last_mut().filter(|it| it.target == index && row.gauge.is_some())
+            {
+                command.visit.records.push((place, phase));
+                (command.urgency, command.rounds) =
+                    (command.urgency, command.rounds).min((urgency, rounds));
+                continue;
+            }
+            let is_long = !shapes.head.is_command && (assessment.rare_costs || rounds == 1);
+            let stretch = stretch.max(if is_long { LONG_VISIT } else { 1.0 });
+            let visited = if row.gauge.is_some() { 0 } else { place };
             let visit = Visit {
-                exclusive: is_exclusive(target, row),
-                ..Visit::new(
-                    place,
-                    phase,
-                    shapes,
-                    stretch.max(if is_long { LONG_VISIT } else { 1.0 }),
-                )
+                row: visited,
+                exclusive: target.is_exclusive(&target.rows[visited]),
+                ..Visit::new(place, phase, shapes, stretch)
             };
-            open.push(Open { target: index, visit, urgency, rounds: row.rounds.len() });
+            open.push(Open { target: index, visit, urgency, rounds });
         }
     }
     open
-}
-
-fn is_exclusive(target: &TargetEvidence, row: &RowEvidence) -> bool {
-    row.policy.exclusive || row.conflict.is_some() || target.conflict.is_some()
 }
 
 fn ordinary_seconds(shapes: Sides<&Shape>) -> f64 {
@@ -218,9 +226,12 @@ fn overhead(target: &TargetEvidence) -> f64 {
 
 /// Enough for every row to have a fair trial, so it grows with the suite and with its set-up.
 pub fn default_budget(evidence: &Evidence) -> f64 {
-    let rows = evidence.rows().filter_map(|(_, row)| row.shapes());
-    let for_rows: f64 =
-        rows.map(|shapes| BUDGET_FOR_A_ROW.max(BUDGETED_ROUNDS * ordinary_seconds(shapes))).sum();
+    let rows = evidence.rows().filter_map(|(_, row)| row.shapes().filter(|_| row.gauge.is_none()));
+    let for_row = |shapes: Sides<&Shape>| {
+        let least = if shapes.head.is_command { BUDGET_FOR_A_COMMAND } else { BUDGET_FOR_A_ROW };
+        least.max(BUDGETED_ROUNDS * ordinary_seconds(shapes))
+    };
+    let for_rows: f64 = rows.map(for_row).sum();
     evidence.spent_aside
         + BUDGET_FLOOR
         + for_rows

@@ -8,7 +8,7 @@ use paceline_probe::platform::scheduling;
 use super::lab::{Fault, Lab, Launch};
 use super::worker::WorkerProcess;
 use crate::build::{Build, Executable, Relinker, TargetKey};
-use crate::evidence::TargetEvidence;
+use crate::evidence::{Layouts, TargetEvidence};
 use crate::sides::{Sides, Which};
 
 pub struct Processes<'a> {
@@ -50,8 +50,13 @@ impl<'a> Processes<'a> {
             built: self.builds.map(|build| build.executable(key).is_some()),
             faults: self.builds.map(|build| {
                 let (_, error) = build.broken.iter().find(|(broken, _)| broken == key)?;
-                Some(format!("its bench target does not build: {error}"))
+                let what = if key.is_command() { "it" } else { "its bench target" };
+                Some(format!("{what} does not build: {error}"))
             }),
+            layouts: match self.builds.head.executable(key) {
+                Some(executable) if !executable.is_compiled => Layouts::Needless,
+                _ => Layouts::Untried,
+            },
             ..TargetEvidence::default()
         };
         self.keys.iter().map(target).collect()

@@ -5,9 +5,9 @@ use std::time::Duration;
 use paceline_probe::platform::scheduling::Pinned;
 use paceline_probe::protocol::{Destination, Turn};
 
-use super::Driver;
 use super::lab::{Fault, Lab, Launch, Worker};
 use super::plan::{Layout, RoundPlan, Visit};
+use super::{Driver, gauges};
 use crate::evidence::{Layouts, Round, RowEvidence, TargetEvidence};
 use crate::judge::reading;
 use crate::sides::{Sides, Which};
@@ -102,7 +102,7 @@ impl<L: Lab> Driver<'_, L> {
         }
         let mut workers: Sides<L::Worker> = started.both().expect("both were started");
         for &visit in visits {
-            let row = &mut target.rows[visit.row];
+            let row = &target.rows[visit.row];
             let order = self.random_order();
             order
                 .iter()
@@ -115,7 +115,7 @@ impl<L: Lab> Driver<'_, L> {
             let turns = self
                 .take_turns(&mut workers, stage, visit, row)
                 .map_err(|mishap| (visit, mishap))?;
-            record(row, visit, stage, &turns);
+            record(&mut target.rows, visit, stage, &turns);
         }
         let finishing: Vec<_> =
             Which::BOTH.into_iter().filter(|side| target.faults[*side].is_none()).collect();
@@ -179,7 +179,7 @@ impl<L: Lab> Driver<'_, L> {
                 .map_err(|(visit, fault)| (visit, Mishap { side, fault, on_the_way: false }))?;
         }
         for ((visit, base), head) in visits.iter().zip(turns.base).zip(turns.head) {
-            record(&mut target.rows[visit.row], visit, stage, &Sides { base, head });
+            record(&mut target.rows, visit, stage, &Sides { base, head });
         }
         Ok(())
     }
@@ -266,7 +266,26 @@ fn well_beyond(seconds: f64) -> Duration {
     Duration::from_secs_f64(5.0 + 10.0 * seconds)
 }
 
-fn record(row: &mut RowEvidence, visit: &Visit, stage: Stage, turns: &Sides<Vec<Turn>>) {
-    let reading = reading::of_turns(turns, visit.iterations, visit.threaded);
-    row.rounds.push(Round { phase: visit.phase, layout: stage.layout, reading });
+fn record(rows: &mut [RowEvidence], visit: &Visit, stage: Stage, turns: &Sides<Vec<Turn>>) {
+    for side in Which::BOTH {
+        rows[visit.row].sides[side]
+            .iter_mut()
+            .for_each(|it| gauges::keep_details(it, &turns[side]));
+    }
+    for &(place, phase) in &visit.records {
+        let read = |turns| reading::of_turns(turns, visit.iterations, visit.threaded);
+        let reading = match &rows[place].gauge {
+            None => Some(read(turns)),
+            Some(gauge) => {
+                let own =
+                    |turns: &Vec<Turn>| turns.iter().map(|it| gauges::turn_of(gauge, it)).collect();
+                turns.as_ref().map(own).both().as_ref().map(read)
+            }
+        };
+        rows[place].rounds.extend(reading.map(|reading| Round {
+            phase,
+            layout: stage.layout,
+            reading,
+        }));
+    }
 }

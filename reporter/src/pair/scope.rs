@@ -9,6 +9,7 @@ use crate::build::TargetKey;
 pub struct Scope {
     pub filter: Option<Regex>,
     pub shard: Option<Shard>,
+    pub without_commands: bool,
 }
 
 impl Scope {
@@ -16,6 +17,7 @@ impl Scope {
         let in_shard = |shard: Shard| shard_of(target, name, shard.count) == shard.index;
         self.filter.as_ref().is_none_or(|filter| filter.is_match(name))
             && self.shard.is_none_or(in_shard)
+            && !(self.without_commands && target.is_command())
     }
 }
 
@@ -38,7 +40,7 @@ mod tests {
     fn shards_split_a_suite_about_evenly_with_nothing_twice_or_left_out() {
         let target = TargetKey::default();
         let size = |index| {
-            let scope = Scope { filter: None, shard: Some(Shard { index, count: 4 }) };
+            let scope = Scope { shard: Some(Shard { index, count: 4 }), ..Scope::default() };
             (0..400).filter(|size| scope.includes(&target, &format!("parse/{size}"))).count()
         };
         let sizes = [1, 2, 3, 4].map(size);

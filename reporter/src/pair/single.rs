@@ -3,9 +3,9 @@
 use anyhow::Result;
 use paceline_probe::model::Benchmark;
 
-use super::Driver;
 use super::lab::{Fault, Lab};
 use super::plan::Visit;
+use super::{Driver, gauges};
 use crate::evidence::{Evidence, Phase, RowEvidence, TargetEvidence};
 use crate::judge::{paired, reading, stats};
 use crate::sides::{Sides, Which};
@@ -56,7 +56,7 @@ impl<L: Lab> Driver<'_, L> {
             );
             let stopped = |why: &String| Benchmark {
                 failure: Some(why.clone()),
-                ..Benchmark::new(target.key.benchmark(paired::WHOLE_TARGET))
+                ..Benchmark::new(target.key.whole())
             };
             benchmarks.extend(target.faults.head.as_ref().map(stopped));
         }
@@ -77,6 +77,10 @@ impl<L: Lab> Driver<'_, L> {
         match self.alone(stage, Which::Head, &visits.iter().collect::<Vec<_>>(), target) {
             Ok(turns) => {
                 for (visit, turns) in visits.iter().zip(turns) {
+                    gauges::keep_details(
+                        target.rows[visit.row].sides.head.get_or_insert_default(),
+                        &turns,
+                    );
                     repeats[visit.row].push(reading::mean_of(
                         &turns,
                         visit.iterations,

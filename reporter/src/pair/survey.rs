@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use paceline_probe::protocol::Destination;
 
-use super::Driver;
 use super::calibrate::calibrate;
 use super::lab::{Arrival, Fault, Lab, Launch, Worker};
+use super::{Driver, gauges};
 use crate::evidence::{RowEvidence, Sighting, TargetEvidence};
 use crate::sides::{Sides, Which};
 
@@ -43,14 +43,7 @@ impl<L: Lab> Driver<'_, L> {
             for sighting in walk.sightings {
                 let name = &sighting.announcement.name;
                 let place = *places.entry(name.clone()).or_insert_with(|| {
-                    let policy = self.settings.policy(name);
-                    target.rows.push(RowEvidence {
-                        name: name.clone(),
-                        policy,
-                        sides: Sides::default(),
-                        conflict: None,
-                        rounds: Vec::new(),
-                    });
+                    target.rows.push(RowEvidence::new(name, self.settings.policy(name)));
                     target.rows.len() - 1
                 });
                 target.rows[place].sides[side] = Some(sighting);
@@ -104,10 +97,13 @@ impl<L: Lab> Driver<'_, L> {
                 .filter(|_| deadline.is_none_or(|deadline| self.lab.now() < deadline))
             {
                 let timeout = self.settings.policy(&sighting.announcement.name).timeout;
-                match calibrate(
-                    |iterations| running.run(iterations, timeout),
-                    sighting.announcement.custom_unit.is_none(),
-                ) {
+                let mut last = None;
+                let run = |iterations| {
+                    running.run(iterations, timeout).inspect(|turn| last = Some(turn.clone()))
+                };
+                let shape = calibrate(run, sighting.announcement.custom_unit.is_none());
+                gauges::keep_details(&mut sighting, last.as_slice());
+                match shape {
                     Ok(shape) => sighting.shape = Some(shape),
                     Err(Fault(why)) => {
                         sighting.failure = Some(why);

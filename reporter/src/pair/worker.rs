@@ -1,4 +1,4 @@
-//! A bench executable, running as a worker.
+//! A process that runs a bench target or a command for the coordinator.
 
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
@@ -10,7 +10,7 @@ use paceline_probe::protocol::{
 };
 
 use super::lab::{Arrival, Fault, Worker};
-use crate::process::{Group, Tail};
+use crate::process::{Group, Tail, last_words};
 
 /// How often to look for a death that the socket does not show, as when a forked child holds it open.
 const GLANCE: Duration = Duration::from_millis(100);
@@ -92,10 +92,11 @@ impl WorkerProcess {
 
     fn ask(&mut self, request: &Request, patience: Duration) -> Result<Reply, Fault> {
         self.send(request);
-        self.receive(Instant::now(), patience, "timeout").map_err(|silence| match silence {
-            Silence::Ended(status) => self.death(status),
-            Silence::Fault(fault) => fault,
-        })
+        match self.receive(Instant::now(), patience, "timeout") {
+            Ok(Reply::Failed(why)) | Err(Silence::Fault(Fault(why))) => Err(Fault(why)),
+            Err(Silence::Ended(status)) => Err(self.death(status)),
+            Ok(reply) => Ok(reply),
+        }
     }
 
     /// `setting` names what sets `patience`, for the message.
@@ -146,7 +147,12 @@ impl WorkerProcess {
     }
 
     fn death(&mut self, status: ExitStatus) -> Fault {
-        Fault(describe_death(&status.to_string(), &self.stderr()))
+        let words = last_words(&self.stderr());
+        Fault(if words.starts_with("panicked at ") {
+            words
+        } else {
+            format!("it exited before reporting ({status}) {words}").trim().to_owned()
+        })
     }
 }
 
@@ -211,41 +217,4 @@ fn out_of_turn(reply: &Reply) -> Fault {
         "it answered out of turn, as a benchmark that forks and returns twice would: {:.60}",
         format!("{reply:?}")
     ))
-}
-
-/// The panic's message if there was one, else how it ended with its last words.
-fn describe_death(status: &str, stderr: &str) -> String {
-    const LONGEST: usize = 600;
-    let is_advice =
-        |line: &&str| line.starts_with("stack backtrace:") || line.starts_with("note: run with");
-    let description = match stderr.rfind("panicked at ") {
-        Some(start) => stderr[start..]
-            .lines()
-            .take_while(|line| !is_advice(line))
-            .collect::<Vec<_>>()
-            .join(" "),
-        None => {
-            let mut last: Vec<_> =
-                stderr.lines().rev().filter(|line| !line.trim().is_empty()).take(3).collect();
-            last.reverse();
-            format!("it exited before reporting ({status}) {}", last.join(" "))
-        }
-    };
-    description.trim().chars().take(LONGEST).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_death_is_described_by_its_panic_or_its_last_words() {
-        let panic =
-            "noise\nthread 'main' (7) panicked at b.rs:3:5:\nno input\nstack backtrace:\n  0: main";
-        assert_eq!(describe_death("exit status: 101", panic), "panicked at b.rs:3:5: no input");
-        assert_eq!(
-            describe_death("signal: 11", "a\nb\n\nc\nd\n"),
-            "it exited before reporting (signal: 11) b c d"
-        );
-    }
 }

@@ -1,9 +1,13 @@
 //! The stages of each measuring command, in order: build, measure, explain, judge.
 
 mod paired;
+mod profiles;
 mod progress;
 mod stored;
 
+use anyhow::Result;
+
+use crate::build::{Builder, TargetKey};
 use crate::pair::Scope;
 use crate::project::Project;
 use crate::settings::Settings;
@@ -12,4 +16,13 @@ pub struct Pipeline<'a> {
     pub project: &'a Project,
     pub settings: Settings,
     pub scope: Scope,
+}
+
+impl Pipeline<'_> {
+    fn builder(&self) -> Result<Builder<'_>> {
+        let commands = self.settings.commands.iter();
+        let wanted =
+            commands.filter(|it| self.scope.includes(&TargetKey::of_command(&it.name), &it.name));
+        Builder::new(self.project, &self.settings, wanted.collect())
+    }
 }

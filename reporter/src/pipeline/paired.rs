@@ -5,7 +5,7 @@ use paceline_probe::model::Revision;
 
 use super::Pipeline;
 use super::progress::Meter;
-use crate::build::{Build, Builder};
+use crate::build::Build;
 use crate::comparison::{Comparison, Method, Side};
 use crate::evidence::Evidence;
 use crate::git::Repository;
@@ -20,7 +20,7 @@ use crate::{explain, process};
 impl Pipeline<'_> {
     pub fn against_revision(&self, requested: Option<&str>) -> Result<Comparison> {
         let repository = Repository::around(&self.project.root)?;
-        let builder = Builder::new(self.project, &self.settings)?;
+        let builder = self.builder()?;
         let head_revision = repository.head()?;
         let event = if requested.is_none() { Event::from_environment()? } else { None };
         let base = repository.find_base(requested, event.as_ref(), &head_revision)?;
@@ -56,7 +56,7 @@ impl Pipeline<'_> {
 
     pub fn against_itself(&self) -> Result<Comparison> {
         let repository = Repository::around(&self.project.root).ok();
-        let builder = Builder::new(self.project, &self.settings)?;
+        let builder = self.builder()?;
         let build = builder.head()?;
         let side = head_side(
             repository.as_ref(),
@@ -87,7 +87,7 @@ impl Pipeline<'_> {
         };
         let evidence = driver.measure(targets, purpose, |evidence| {
             let (settled, total) = count_settled(evidence, purpose);
-            meter.update(settled, total, "benchmarks settled")
+            meter.update(settled, total, "rows settled")
         })?;
         drop(meter);
 
@@ -116,6 +116,11 @@ impl Pipeline<'_> {
         for side in [&mut comparison.base, &mut comparison.head] {
             side.testbed.elapsed_seconds = Some(comparison.measuring_seconds);
         }
+        let rows = || comparison.benchmarks.iter();
+        self.keep_profiles(&[
+            ("base", &comparison.base, rows().filter_map(|row| row.base.as_ref()).collect()),
+            ("head", &comparison.head, rows().filter_map(|row| row.head.as_ref()).collect()),
+        ]);
         comparison.warnings.extend(self.unmatched_rules(&comparison));
         gate::conclude(&mut comparison);
         Ok(comparison)
@@ -127,7 +132,7 @@ impl Pipeline<'_> {
             && self.scope.shard.is_none()
             && self.settings.build.selects_everything();
         let unmatched = self.settings.rules.iter().filter(|rule| {
-            is_whole_suite && !comparison.benchmarks.iter().any(|row| rule.matches(&row.key.name))
+            is_whole_suite && !comparison.rows_and_regions().any(|(name, _)| rule.matches(&name))
         });
         unmatched.map(|rule| format!("`{}` in paceline.toml matches no benchmark; a pattern must cover the whole id, as `{0}*` might", rule.name)).collect()
     }

@@ -6,8 +6,8 @@ use paceline_probe::model::{BenchmarkKey, Run};
 
 use super::Pipeline;
 use super::progress::Meter;
-use crate::build::{Build, Builder, TargetKey};
-use crate::comparison::Comparison;
+use crate::build::{Build, TargetKey};
+use crate::comparison::{Comparison, Side};
 use crate::git::Repository;
 use crate::judge::{gate, unpaired};
 use crate::pair::lab::Lab;
@@ -73,18 +73,15 @@ impl Pipeline<'_> {
 
     /// Whether the run would have measured this benchmark if the head had it.
     fn covers(&self, run: &Run, key: &BenchmarkKey) -> bool {
-        let (Some(package), Some(name)) = (key.package.clone(), key.target.clone()) else {
-            return false;
-        };
-        let target = TargetKey { package, name };
+        let Some(target) = TargetKey::of(key) else { return false };
         let was_skipped = run.skipped.iter().any(|skipped| target.is(skipped));
-        self.settings.build.selects_target(&target.package, &target.name)
+        (target.is_command() || self.settings.build.selects_target(&target.package, &target.name))
             && !was_skipped
             && self.scope.includes(&target, &key.name)
     }
 
     fn measure_head(&self) -> Result<Run> {
-        let builder = Builder::new(self.project, &self.settings)?;
+        let builder = self.builder()?;
         let revision =
             Repository::around(&self.project.root).and_then(|repository| repository.head()).ok();
         let (build, nothing) = (builder.head()?, Build::default());
@@ -109,6 +106,12 @@ impl Pipeline<'_> {
         explain::run(&mut run, &build, &evidence, &self.settings)?;
         process::check_interrupt()?;
         run.testbed.elapsed_seconds = Some(lab.now());
+        let side = Side {
+            label: String::new(),
+            revision: run.revision.clone(),
+            testbed: run.testbed.clone(),
+        };
+        self.keep_profiles(&[("head", &side, run.benchmarks.iter().collect())]);
         Ok(run)
     }
 }

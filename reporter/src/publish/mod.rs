@@ -100,10 +100,10 @@ impl Publisher<'_> {
 
     /// Only the pull request's label accepts a slowdown, whatever the file says.
     fn settle(&self, comparison: &mut Comparison, target: Option<&Target>) {
-        let slower = |row: &Row| row.gates && row.verdict == Verdict::Slower;
+        let slower = |(_, row): (_, &Row)| row.gates && row.verdict == Verdict::Slower;
         let label = target
             .and_then(|target| target.pull.as_ref()?.label(&self.settings.accept_label))
-            .filter(|_| comparison.benchmarks.iter().any(slower));
+            .filter(|_| comparison.rows_and_regions().any(slower));
         let relayed = self.environment.relays_another_run();
         if relayed {
             let caution = "These numbers come from the pull request's own run, \

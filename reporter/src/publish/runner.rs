@@ -31,10 +31,12 @@ pub fn outputs(comparison: &Comparison, comment_url: Option<&str>) -> String {
         Outcome::Fail => "fail",
         Outcome::Error => "error",
     };
+    let count =
+        |verdict| comparison.rows_and_regions().filter(|(_, row)| row.verdict == verdict).count();
     format!(
         "verdict={verdict}\nslower={}\nfaster={}\ncomment-url={}\n",
-        comparison.count(Verdict::Slower),
-        comparison.count(Verdict::Faster),
+        count(Verdict::Slower),
+        count(Verdict::Faster),
         visible(comment_url.unwrap_or_default())
     )
 }
@@ -42,13 +44,13 @@ pub fn outputs(comparison: &Comparison, comment_url: Option<&str>) -> String {
 /// Errors for what fails the gate, and warnings for slowdowns that do not; the worst first.
 pub fn annotations(comparison: &Comparison) -> String {
     let severity = |row: &Row| row.change.map_or(f64::INFINITY, |change| change.estimate);
-    let mut rows: Vec<_> = comparison.benchmarks.iter().collect();
-    rows.sort_by(|left, right| severity(right).total_cmp(&severity(left)));
+    let mut rows: Vec<_> = comparison.rows_and_regions().collect();
+    rows.sort_by(|(_, left), (_, right)| severity(right).total_cmp(&severity(left)));
     let (failing, passing): (Vec<_>, Vec<_>) =
-        rows.into_iter().partition(|row| comparison.fails(row));
+        rows.into_iter().partition(|(_, row)| comparison.fails(row));
     let errors = comparison.errors.iter().map(|error| annotation("error", "", error));
     let errors = errors.chain(failing.into_iter().map(|row| annotate_row("error", row)));
-    let slower = passing.into_iter().filter(|row| row.verdict == Verdict::Slower);
+    let slower = passing.into_iter().filter(|(_, row)| row.verdict == Verdict::Slower);
     let warnings = slower.map(|row| annotate_row("warning", row));
     errors.take(ANNOTATION_LIMIT).chain(warnings.take(ANNOTATION_LIMIT)).collect()
 }
@@ -57,8 +59,7 @@ pub fn warning(message: &str) -> String {
     annotation("warning", "", message)
 }
 
-fn annotate_row(level: &str, row: &Row) -> String {
-    let name = &row.key.name;
+fn annotate_row(level: &str, (name, row): (String, &Row)) -> String {
     let mut message = match (row.verdict, row.change) {
         (Verdict::Slower, Some(it)) => format!("{name} is slower: {}", change(it.estimate)),
         (Verdict::Slower, None) => format!("{name} is slower"),

@@ -18,9 +18,20 @@ pub fn run(run: &Run) -> Result<String> {
         let parts = benchmark.parts.iter().map(|it| (&*it.name, Some(it.kind), &it.metrics));
         for (part, kind, metrics) in [("", None, &benchmark.metrics)].into_iter().chain(parts) {
             for (name, metric) in metrics {
-                let what = (Text(&benchmark.key.name), Text(part), Text(name));
-                let value = (metric.value, Text(&metric.unit), Text(&metric.source));
-                writer.serialize((what, value, metric.coverage, kind, origin(&benchmark.key)))?;
+                let over_ranks = metric.ranks.iter().flat_map(|spread| spread.named());
+                let over_ranks =
+                    over_ranks.map(|(statistic, value)| (format!("{name}.{statistic}"), value));
+                for (name, value) in [(name.clone(), metric.value)].into_iter().chain(over_ranks) {
+                    let what = (Text(&benchmark.key.name), Text(part), Text(&name));
+                    let value = (value, Text(&metric.unit), Text(&metric.source));
+                    writer.serialize((
+                        what,
+                        value,
+                        metric.coverage,
+                        kind,
+                        origin(&benchmark.key),
+                    ))?;
+                }
             }
         }
     }
@@ -32,7 +43,9 @@ pub fn comparison(comparison: &Comparison) -> Result<String> {
     let mut writer = writer(COMPARISON_HEADER);
     for row in &comparison.benchmarks {
         let others = row.metrics.iter().filter(|it| it.metric != row.metric).map(Line::of_metric);
-        let parts = row.parts.iter().map(Line::of_part);
+        let parts =
+            row.parts.iter().filter(|it| it.kind != PartKind::Region || row.regions.is_empty());
+        let parts = row.regions.iter().map(Line::of_region).chain(parts.map(Line::of_part));
         for line in [Line::of_verdict(row)].into_iter().chain(others).chain(parts) {
             let change = line.change.map(|it| [Some(it.estimate), it.low, it.high]);
             writer.serialize((
@@ -78,6 +91,10 @@ impl<'a> Line<'a> {
             reason: row.reason.as_deref().unwrap_or_default(),
             ..Self::default()
         }
+    }
+
+    fn of_region(region: &'a Row) -> Self {
+        Self { part: &region.key.name, kind: Some(PartKind::Region), ..Self::of_verdict(region) }
     }
 
     fn of_metric(metric: &'a MetricChange) -> Self {

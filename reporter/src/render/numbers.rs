@@ -113,9 +113,13 @@ pub fn metric_order(metric: &str) -> usize {
     const ORDER: &[&str] = &[
         name::TIME,
         name::MEASUREMENT,
+        name::SELF_TIME,
         name::CPU_TIME,
+        name::PEAK_MEMORY,
+        name::THREAD_CPU_TIME,
         name::EFFECTIVE_TIME,
         name::INSTRUCTIONS,
+        name::CALLS,
         name::CYCLES,
         name::IPC,
         name::ALLOCATIONS,
@@ -124,8 +128,11 @@ pub fn metric_order(metric: &str) -> usize {
         name::LLC_MISSES,
         name::L1D_MISSES,
         name::SPIN_TIME,
+        name::MPI_BUSY_WAIT_TIME,
         name::OVERHEAD_TIME,
         name::WAIT_TIME,
+        name::THREADS,
+        name::IMBALANCE,
     ];
     ORDER.iter().position(|known| *known == metric).unwrap_or(ORDER.len())
 }
@@ -138,14 +145,13 @@ pub fn main_metric(metrics: &Metrics) -> Option<&str> {
 /// A metric's name in a sentence.
 pub fn metric_label(metric: &str) -> String {
     match metric {
-        name::CPU_TIME => "CPU time".to_owned(),
         name::IPC => "IPC".to_owned(),
         name::L1D_MISSES => "L1D misses".to_owned(),
         name::LLC_MISSES => "LLC misses".to_owned(),
         name::MPI_BUSY_WAIT_TIME => "MPI busy wait time".to_owned(),
         // Another tool's own name, such as `PAPI_FP_INS`.
         other if other.contains(char::is_uppercase) => shorten(&clean(other), 40),
-        other => shorten(&clean(other), 40).replace('_', " "),
+        other => shorten(&clean(other), 40).replace('_', " ").replace("cpu ", "CPU "),
     }
 }
 

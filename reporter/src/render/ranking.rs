@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use paceline_probe::model::{Benchmark, BenchmarkKey};
 
 use super::numbers;
-use crate::comparison::{Comparison, Method, Row, Verdict};
+use crate::build::TargetKey;
+use crate::comparison::{Comparison, Method, Row, Verdict, region_name};
 
 /// A row, with what only the whole comparison can say about it.
 pub struct Entry<'a> {
@@ -14,6 +15,9 @@ pub struct Entry<'a> {
     pub fails: bool,
     /// Whether it came from another tool's report, where the breakdown is the point.
     pub imported: bool,
+    pub is_command: bool,
+    /// Those of its regions that do not matter enough to be entries beside it, worst first.
+    pub regions: Vec<Entry<'a>>,
 }
 
 /// With so few rows, a fold would hide more than it saves.
@@ -30,20 +34,38 @@ pub const VERDICTS: [Verdict; 7] = [
     Verdict::Unchanged,
 ];
 
-/// Every row, worst first.
+/// Every benchmark, and every region that matters, worst first.
 pub fn rank<'a>(comparison: &'a Comparison) -> Vec<Entry<'a>> {
     let rows = &comparison.benchmarks;
     let names = display_names(rows.iter().map(|row| &row.key));
-    let entry = |(row, name): (&'a Row, _)| Entry {
+    let plain = |row: &'a Row, name| Entry {
         row,
         name,
         fails: comparison.fails(row),
-        imported: comparison.method == Method::Unpaired
-            && row.key.package.is_none()
-            && (rows.len() <= FEW_ROWS || !row.parts.is_empty()),
+        imported: false,
+        is_command: false,
+        regions: Vec::new(),
     };
-    let mut entries: Vec<_> = rows.iter().zip(names).map(entry).collect();
-    entries.sort_by(|a, b| a.class().cmp(&b.class()).then(b.size().total_cmp(&a.size())));
+    let sort = |entries: &mut [Entry]| {
+        entries.sort_by(|a, b| a.class().cmp(&b.class()).then(b.size().total_cmp(&a.size())));
+    };
+    let mut entries = Vec::new();
+    for (row, name) in rows.iter().zip(names) {
+        let regions = row.regions.iter().map(|region| plain(region, region.key.name.clone()));
+        let (notable, mut regions): (Vec<_>, Vec<_>) = regions.partition(Entry::matters);
+        sort(&mut regions);
+        entries.extend(notable.into_iter().map(|it| plain(it.row, region_name(&name, &it.name))));
+        entries.push(Entry {
+            imported: comparison.method == Method::Unpaired
+                && row.key.package.is_none()
+                && row.key.target.is_none()
+                && (rows.len() <= FEW_ROWS || !row.parts.is_empty()),
+            is_command: TargetKey::of(&row.key).is_some_and(|target| target.is_command()),
+            regions,
+            ..plain(row, name)
+        });
+    }
+    sort(&mut entries);
     entries
 }
 

@@ -36,7 +36,7 @@ impl HotspotSettings {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "Span")]
 #[schemars(with = "String")]
-pub struct Interval(Duration);
+pub struct Interval(pub Duration);
 
 impl TryFrom<Span> for Interval {
     type Error = String;
@@ -55,7 +55,7 @@ impl TryFrom<Span> for Interval {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
-pub struct Size(u64);
+pub struct Size(pub u64);
 
 impl TryFrom<String> for Size {
     type Error = String;

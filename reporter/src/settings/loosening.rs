@@ -22,6 +22,17 @@ impl Settings {
         ways.extend(
             dropped.map(|verdict| format!("{verdict:?} rows no longer fail").to_lowercase()),
         );
+        ways.extend(base.commands.iter().filter_map(|old| {
+            let Some(new) = head.commands.iter().find(|new| new.name == old.name) else {
+                return Some(format!("the command `{}` is gone", old.name));
+            };
+            let chosen = |settings: &Self, command| {
+                let it = settings.regions_of(command).clone();
+                (it.include, it.exclude, it.start_event, it.stop_event)
+            };
+            (chosen(base, old) != chosen(&head, new))
+                .then(|| format!("the command `{}` measures other regions or events", old.name))
+        }));
         ways
     }
 }
@@ -66,5 +77,16 @@ mod tests {
             ]
         );
         assert!(strict.loosened_since(&lax).is_empty());
+    }
+
+    #[test]
+    fn dropping_a_command_or_a_region_is_named() {
+        let command = |name| format!("[[command]]\nname = '{name}'\nrun = ['x']\n");
+        let base = Settings::parse(&(command("a") + &command("b"))).unwrap();
+        let head = Settings::parse(&(command("b") + "[regions]\nexclude = ['fit']")).unwrap();
+        assert_eq!(
+            head.loosened_since(&base),
+            ["the command `a` is gone", "the command `b` measures other regions or events"]
+        );
     }
 }

@@ -1,6 +1,7 @@
 //! `paceline.toml`.
 
 mod build;
+mod command;
 pub mod comment;
 pub mod counters;
 pub mod hotspots;
@@ -11,11 +12,14 @@ pub mod values;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use paceline_probe::model::metric::name;
+use paceline_probe::regions::RegionSettings;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use build::{BuildSettings, LayoutSettings};
+pub use command::{CommandSettings, ThreadSettings};
 pub use policy::{BenchmarkRule, FailOn, Policy};
 use values::{Percent, Span};
 
@@ -29,7 +33,7 @@ pub struct Settings {
     pub threshold: Option<Percent>,
     /// The same, for times that were measured at different moments. The default is 25%.
     pub unpaired_threshold: Option<Percent>,
-    /// Thresholds for counts, by metric name. A count with a threshold takes part in the verdict.
+    /// Thresholds for other metrics than time, by name. A metric with one takes part in the verdict.
     pub thresholds: BTreeMap<String, Percent>,
     /// Verdicts that fail the gate besides `slower` and `failed`.
     pub fail_on: Vec<FailOn>,
@@ -44,6 +48,11 @@ pub struct Settings {
     pub counters: counters::CounterSettings,
     pub hotspots: hotspots::HotspotSettings,
     pub comment: comment::CommentSettings,
+    /// Whole programs to measure.
+    #[serde(rename = "command")]
+    pub commands: Vec<CommandSettings>,
+    pub regions: RegionSettings,
+    pub threads: ThreadSettings,
     /// Settings for some of the benchmarks. Later rules override earlier ones.
     #[serde(rename = "benchmark")]
     pub rules: Vec<BenchmarkRule>,
@@ -64,7 +73,36 @@ impl Settings {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        Ok(toml::from_str(text)?)
+        let settings: Self = toml::from_str(text)?;
+        settings.check()?;
+        Ok(settings)
+    }
+
+    /// Finds the mistakes that take more than one value to see.
+    fn check(&self) -> Result<()> {
+        self.regions.check().map_err(|why| anyhow!("in `[regions]`, {why}"))?;
+        for (index, command) in self.commands.iter().enumerate() {
+            command.check().with_context(|| format!("in the command `{}`", command.name))?;
+            ensure!(
+                self.commands[..index].iter().all(|other| other.name != command.name),
+                "two commands are named `{}`; rename one",
+                command.name
+            );
+        }
+        let of_rules = self.rules.iter().flat_map(|rule| rule.thresholds.keys());
+        let is_better = |metric: &&String| {
+            [name::IPC, name::GOOD_FRAMES, name::FAST_FRAMES].contains(&metric.as_str())
+        };
+        match self.thresholds.keys().chain(of_rules).find(is_better) {
+            Some(metric) => bail!(
+                "a threshold limits growth, and more `{metric}` is no worse; give one to a cost, such as `cycles` or `slow_frames`"
+            ),
+            None => Ok(()),
+        }
+    }
+
+    pub fn regions_of<'a>(&'a self, command: &'a CommandSettings) -> &'a RegionSettings {
+        command.regions.as_ref().unwrap_or(&self.regions)
     }
 }
 

@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 
 use super::Settings;
 use super::values::{Percent, Span};
-use crate::comparison::Verdict;
+use crate::comparison::{Verdict, region_name};
 
 /// `[[benchmark]]`: settings for the benchmarks whose names match.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -54,7 +54,21 @@ pub struct Policy {
 
 impl Settings {
     pub fn policy(&self, benchmark: &str) -> Policy {
-        let rules: Vec<_> = self.rules.iter().filter(|rule| rule.matches(benchmark)).collect();
+        let command = self.commands.iter().find(|command| command.name == benchmark);
+        let policy = self.policy_from(|rule| rule.matches(benchmark));
+        let timeout = command.and_then(|command| command.timeout);
+        Policy { timeout: timeout.map_or(policy.timeout, |span| span.0), ..policy }
+    }
+
+    /// A region has its benchmark's rules, and those that match its own whole name.
+    pub fn region_policy(&self, benchmark: &str, chain: &str) -> Policy {
+        let name = region_name(benchmark, chain);
+        let policy = self.policy_from(|rule| rule.matches(benchmark) || rule.matches(&name));
+        Policy { count_thresholds: BTreeMap::new(), ..policy }
+    }
+
+    fn policy_from(&self, applies: impl Fn(&&BenchmarkRule) -> bool) -> Policy {
+        let rules: Vec<_> = self.rules.iter().filter(applies).collect();
         let latest_first = || rules.iter().rev();
         let threshold =
             |of_rule: fn(&&BenchmarkRule) -> Option<Percent>, general: Option<Percent>, default| {

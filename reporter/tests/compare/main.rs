@@ -4,7 +4,9 @@
 #![cfg(unix)]
 
 mod baselines;
+mod commands;
 mod faults;
 mod history;
 mod project;
+mod stages;
 mod workspaces;

@@ -1,13 +1,56 @@
 //! A scratch git repository, and the reporter run in it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use paceline_probe::hotspots::{SamplePlan, Trace};
+use paceline_probe::observe::{Observer, Pass, Workload};
 use serde_json::Value;
 use tempfile::TempDir;
 
 pub const SETTINGS: &str = "[build]\nprofile = 'dev'\n[hotspots]\ncallgrind = false\n";
+
+/// Open MPI refuses root, and more ranks than cores, unless it is told otherwise.
+pub const MPI_ANYWHERE: [(&str, &str); 3] = [
+    ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
+    ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
+    ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
+];
+
+/// Says so if the test has to be skipped.
+pub fn has_program(name: &str) -> bool {
+    let found = Command::new(name).arg("--version").output();
+    found.inspect_err(|_| eprintln!("skipped: there is no {name}")).is_ok()
+}
+
+/// A metric of a benchmark or of a part.
+#[track_caller]
+pub fn value(owner: &Value, metric: &str) -> f64 {
+    let value = owner["metrics"][metric]["value"].as_f64();
+    value.unwrap_or_else(|| panic!("there is no {metric} in {owner:#}"))
+}
+
+/// The parts of one kind, by name. `None` for those from samples, where the kernel gives none.
+pub fn parts<'a>(benchmark: &'a Value, kind: &str) -> Option<BTreeMap<String, &'a Value>> {
+    if ["thread", "function"].contains(&kind)
+        && let Err(why) = Trace::of(&mut Nothing, &SamplePlan::default())
+    {
+        eprintln!("skipped in part: {why}");
+        return None;
+    }
+    let parts = benchmark["parts"].as_array().into_iter().flatten().filter(|it| it["kind"] == kind);
+    Some(parts.map(|part| (part["name"].as_str().unwrap().to_owned(), part)).collect())
+}
+
+struct Nothing;
+
+impl Workload for Nothing {
+    fn run(&mut self, _iterations: u64, _observer: &mut dyn Observer) -> Pass {
+        Pass::default()
+    }
+}
 
 /// The dependency line. Default features would only make the build longer.
 pub fn harness() -> String {
@@ -79,6 +122,20 @@ impl Project {
         project
     }
 
+    /// Copies a folder of `examples/`, and puts `settings` before its own.
+    pub fn with_example(self, name: &str, settings: &str) -> Self {
+        let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples").join(name);
+        let entries = walkdir::WalkDir::new(&example).into_iter();
+        for entry in entries.filter_entry(|entry| entry.file_name() != "target").flatten() {
+            let path = entry.path().strip_prefix(&example).unwrap().to_str().unwrap();
+            if [".toml", ".rs", ".c", ".sh"].iter().any(|ending| path.ends_with(ending)) {
+                let before = if path == "paceline.toml" { settings } else { "" };
+                self.write(path, &(before.to_owned() + &fs::read_to_string(entry.path()).unwrap()));
+            }
+        }
+        self
+    }
+
     pub fn benches(&self, body: &str) -> &Self {
         self.write("benches/the-bench.rs", &bench_source(body))
     }
@@ -113,7 +170,7 @@ impl Project {
         command
             .env("PACELINE_CACHE_DIR", self.outside.path().join("cache"))
             .env("CARGO_NET_OFFLINE", "true");
-        command.env_remove("GITHUB_EVENT_NAME");
+        command.env_remove("GITHUB_EVENT_NAME").envs(MPI_ANYWHERE);
         command
     }
 

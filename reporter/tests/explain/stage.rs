@@ -85,6 +85,7 @@ impl Job {
                     ..Shape::default()
                 }),
                 failure: None,
+                ..Sighting::default()
             };
             RowEvidence {
                 name: name.clone(),
@@ -92,6 +93,8 @@ impl Job {
                 sides: Sides::from_fn(|_| Some(sighting.clone())),
                 conflict: None,
                 rounds: Vec::new(),
+                gauge: None,
+                floor: 0.0,
             }
         };
         let rows = self.names.iter().map(row).collect();
@@ -113,6 +116,7 @@ fn build(edited: bool) -> Build {
         folder: folder.into(),
         workspace_root: folder.into(),
         environment: edited.then(|| (suite::EDITED.into(), "1".into())).into_iter().collect(),
+        ..Executable::default()
     });
     build
 }

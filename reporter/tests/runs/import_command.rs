@@ -70,6 +70,7 @@ fn a_result_folder_and_its_reports_make_one_run_that_names_nobody() {
         sampling_interval = "5ms"
         data_limit = "500MB""#;
     assert_eq!(printed.parse::<toml::Table>().unwrap(), expected.parse().unwrap());
+    assert!(cargo_paceline::settings::Settings::parse(&printed).unwrap().commands[0].start_paused);
     let stored = std::fs::read_to_string(folder.0.path().join("all.json")).unwrap();
     assert!(!stored.contains("ada") && !stored.contains("buildhost"), "{stored}");
     assert_mentions(&stored, &["/solver' '--mesh=big one'", "barrier"]);

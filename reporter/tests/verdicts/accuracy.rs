@@ -6,6 +6,7 @@ use crate::simulation::{Noise, Quirk, Scenario, bench};
 
 const CALM: Noise = Noise {
     turn: 0.03,
+    stage: 0.0,
     process: 0.005,
     unlucky_process: 0.0,
     drift: 0.0,

@@ -2,4 +2,5 @@
 
 mod accuracy;
 mod coordination;
+mod programs;
 mod simulation;

@@ -4,16 +4,17 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use cargo_paceline::build::TargetKey;
 use cargo_paceline::comparison::{Comparison, Method, Row, Side};
 use cargo_paceline::evidence::{Evidence, TargetEvidence};
 use cargo_paceline::judge::sequential::Purpose;
-use cargo_paceline::judge::{gate, paired};
+use cargo_paceline::judge::{details, gate, paired};
 use cargo_paceline::pair::lab::{Arrival, Fault, Lab, Launch, Worker};
 use cargo_paceline::pair::{Driver, Scope};
 use cargo_paceline::settings::Settings;
 use cargo_paceline::sides::{Sides, Which};
 use fastrand::Rng;
-use paceline_probe::model::Throughput;
+use paceline_probe::model::{Benchmark, Metric, Part, PartKind, Throughput};
 use paceline_probe::protocol::{Announcement, Destination, Turn};
 
 #[derive(Clone, Default)]
@@ -23,6 +24,18 @@ pub struct Bench {
     pub cost: f64,
     pub bytes: Option<u64>,
     pub quirk: Quirk,
+    /// With any, it is a command.
+    pub stages: Vec<Stage>,
+    /// Its `event_time_p99`.
+    pub slowest_event: Option<f64>,
+}
+
+#[derive(Clone)]
+pub struct Stage {
+    pub chain: String,
+    /// Seconds outside the stages inside it.
+    pub own: f64,
+    pub calls: f64,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -59,6 +72,8 @@ impl Bench {
 #[derive(Clone, Copy, Default)]
 pub struct Noise {
     pub turn: f64,
+    /// Of each stage of a command, apart from the others.
+    pub stage: f64,
     /// A bias that lasts as long as a process.
     pub process: f64,
     /// The chance that a process is a third slower throughout.
@@ -134,8 +149,12 @@ impl Scenario {
             machine: Rc::default(),
             random: Rng::with_seed(seed),
         };
-        let target =
-            TargetEvidence { built: Sides { base: true, head: true }, ..TargetEvidence::default() };
+        let command = self.suites.head.iter().find(|bench| !bench.stages.is_empty());
+        let target = TargetEvidence {
+            key: command.map(|it| TargetKey::of_command(&it.name)).unwrap_or_default(),
+            built: Sides { base: true, head: true },
+            ..TargetEvidence::default()
+        };
         let mut driver = Driver {
             lab: &mut lab,
             settings: &settings,
@@ -146,6 +165,9 @@ impl Scenario {
         let mut comparison = Comparison::new(Method::Paired, Side::default(), Side::default());
         (comparison.benchmarks, comparison.notes) =
             (paired::rows(&evidence, self.purpose), paired::notes(&evidence));
+        for row in &mut comparison.benchmarks {
+            details::fill(row, &settings.policy(&row.key.name));
+        }
         gate::conclude(&mut comparison);
         Played { comparison, evidence, machine: lab.machine.take() }
     }
@@ -214,6 +236,36 @@ impl Scripted {
         (-2.0 * (1.0 - self.random.f64()).ln()).sqrt()
             * (std::f64::consts::TAU * self.random.f64()).cos()
     }
+
+    /// What a command reports of a run in which the machine took `slowness` times as long.
+    fn details(&mut self, command: &Bench, slowness: f64) -> Benchmark {
+        let mut noisy =
+            |seconds: f64| seconds * slowness * (self.scenario.noise.stage * self.normal()).exp();
+        let owns: Vec<_> = command.stages.iter().map(|stage| noisy(stage.own)).collect();
+        let metric = |name: &str, value, unit| (name.to_owned(), Metric::new(value, unit, "clock"));
+        let part = |(stage, own): (&Stage, &f64)| {
+            let inside = command
+                .stages
+                .iter()
+                .zip(&owns)
+                .filter(|(it, _)| it.chain.starts_with(&stage.chain));
+            let metrics = [
+                metric("time", inside.map(|(_, own)| own).sum(), "s"),
+                metric("self_time", *own, "s"),
+                metric("calls", stage.calls, "count"),
+            ];
+            Part { metrics: metrics.into(), ..Part::new(PartKind::Region, &stage.chain) }
+        };
+        Benchmark {
+            parts: command.stages.iter().zip(&owns).map(part).collect(),
+            metrics: command
+                .slowest_event
+                .iter()
+                .map(|it| metric("event_time_p99", noisy(*it), "s"))
+                .collect(),
+            ..Benchmark::default()
+        }
+    }
 }
 
 impl Worker for Scripted {
@@ -265,8 +317,9 @@ impl Worker for Scripted {
 
     fn run(&mut self, iterations: u64, patience: Duration) -> Result<Turn, Fault> {
         let (noise, jitter, step) = (self.scenario.noise, self.normal(), self.normal());
-        let bench = &self.scenario.suites[self.launch.side][self.next - 1];
-        let mut machine = self.machine.borrow_mut();
+        let (scenario, machine) = (Rc::clone(&self.scenario), Rc::clone(&self.machine));
+        let bench = &scenario.suites[self.launch.side][self.next - 1];
+        let mut machine = machine.borrow_mut();
         let before = self.calls;
         self.calls += iterations;
         let work = match bench.quirk {
@@ -306,6 +359,8 @@ impl Worker for Scripted {
             lost,
             elsewhere,
             clock_cost: 25e-9,
+            details: (!bench.stages.is_empty())
+                .then(|| self.details(bench, value / bench.cost).into()),
             ..Turn::default()
         })
     }

@@ -9,7 +9,7 @@ use super::events::{self, Event};
 use super::obstacle::{Obstacle, Request};
 use super::schedule::{Machine, never_scheduled};
 use super::sections::{self, Limited, Seen};
-use crate::model::metric::{name, source};
+use crate::model::metric::source;
 use crate::observe::{Observer, Workload};
 use crate::platform::counting::Kernel;
 use crate::platform::usage::{self, Usage};
@@ -191,24 +191,15 @@ impl UsageMeter {
 
     fn stop(&mut self) {
         if let Some((now, then)) = usage::current().zip(self.at_start) {
-            self.total.cpu_microseconds +=
-                now.cpu_microseconds.saturating_sub(then.cpu_microseconds);
-            self.total.page_faults += now.page_faults.saturating_sub(then.page_faults);
-            self.total.context_switches +=
-                now.context_switches.saturating_sub(then.context_switches);
+            self.total.add_between(&then, &now);
         }
     }
 
     fn counts(&self) -> [Count; 3] {
-        [
-            (name::CPU_TIME, self.total.cpu_microseconds as f64 * 1e-6),
-            (name::PAGE_FAULTS, self.total.page_faults as f64),
-            (name::CONTEXT_SWITCHES, self.total.context_switches as f64),
-        ]
-        .map(|(metric, gross)| Count {
-            metric: metric.to_owned(),
+        self.total.metrics().map(|(metric, total)| Count {
+            metric,
             source: source::RUSAGE,
-            gross,
+            gross: total.value,
             overhead: 0.0,
             coverage: 1.0,
         })

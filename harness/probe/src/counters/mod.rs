@@ -111,7 +111,8 @@ fn carry_out(
     findings
 }
 
-fn about_hardware(schedule: &Schedule) -> Option<String> {
+/// What is said once a run about the CPU's counters.
+pub fn about_hardware(schedule: &Schedule) -> Option<String> {
     let fallback =
         if cfg!(unix) { " CPU time, faults and switches come from getrusage." } else { "" };
     match &schedule.no_hardware {

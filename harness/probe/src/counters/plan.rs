@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::variables::{Variable, is_on};
+
 /// The choices that a user has about counting. It travels from the reporter to the harness.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,6 +21,22 @@ pub struct CountPlan {
 impl Default for CountPlan {
     fn default() -> Self {
         Self { hardware: true, raw_events: Vec::new(), pass_limit: None }
+    }
+}
+
+impl CountPlan {
+    pub const VARIABLE: &str = "PACELINE_COUNTERS";
+
+    /// The plan that the environment gives, or `None` if it turns counting off.
+    pub fn read(environment: impl Fn(&str) -> Option<String>) -> Result<Option<Self>, String> {
+        let hardware = Variable::new(Self::VARIABLE, &environment).parse(|text| match text {
+            "software" => Ok(Some(false)),
+            _ => Ok(is_on(text).ok_or("use on, off or software")?.then_some(true)),
+        })?;
+        let raw_events = Variable::new("PACELINE_RAW_EVENTS", &environment).parse(|text| {
+            text.split([',', ' ']).filter(|code| !code.is_empty()).map(str::parse).collect()
+        })?;
+        Ok(hardware.map(|hardware| Self { hardware, raw_events, pass_limit: None }))
     }
 }
 

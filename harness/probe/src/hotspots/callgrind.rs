@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::MemoryMap;
 use crate::observe::{Observer, Workload};
+use crate::platform::process::faults_of_children;
 use crate::platform::valgrind::{Request, request};
 
 /// What the reader of Callgrind's dumps needs to know about the call that made them.
@@ -28,7 +29,7 @@ pub fn bracket(workload: &mut dyn Workload, iterations: u64, receipt: &Path) -> 
     if request(Request::IsRunning) == 0 {
         return Err(io::Error::other("the benchmark is not running under Valgrind"));
     }
-    let faults_before = faults_of_children();
+    let faults_before = faults_of_children(std::process::id());
     let mut bracket = Bracket { sections: 0 };
     let pass = workload.run(iterations, &mut bracket);
     if bracket.sections > 1 {
@@ -38,7 +39,7 @@ pub fn bracket(workload: &mut dyn Workload, iterations: u64, receipt: &Path) -> 
     let bracketed = Bracketed {
         map: MemoryMap::of(std::process::id()),
         self_timed: pass.self_timed,
-        ran_processes: faults_of_children() != faults_before,
+        ran_processes: faults_of_children(std::process::id()) != faults_before,
     };
     std::fs::write(receipt, serde_json::to_vec(&bracketed)?)
 }
@@ -67,10 +68,4 @@ impl Observer for Bracket {
             request(Request::Dump);
         }
     }
-}
-
-/// Every child that has ended adds to this: `cminflt`, the ninth field after the command's name.
-fn faults_of_children() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/stat").ok()?;
-    status.rsplit_once(')')?.1.split_whitespace().nth(8)?.parse().ok()
 }

@@ -8,12 +8,16 @@ pub mod names;
 )]
 mod native;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use native::{charge_addresses, sample};
+pub use native::{Trace, charge_addresses, sample};
 use serde::{Deserialize, Serialize};
+
+use crate::observe::Findings;
 
 /// How to sample.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,10 +37,45 @@ impl Default for SamplePlan {
     }
 }
 
+/// When a program's threads were being measured, in nanoseconds of the monotonic clock.
+pub trait Measured {
+    fn spans(&self, process: u32, thread: u32) -> Vec<Range<u64>>;
+    /// The moment from which that is no longer known, if there is one.
+    fn known_until(&self) -> Option<u64>;
+}
+
+/// One run of a program.
+#[derive(Default)]
+pub struct Profile {
+    pub findings: Findings,
+    /// In the order that they began.
+    pub threads: Vec<ThreadProfile>,
+    /// The share of the run that the threads' times cover.
+    pub coverage: f64,
+}
+
+/// Times are in seconds.
+pub struct ThreadProfile {
+    pub name: String,
+    pub cpu_time: f64,
+    /// From each time that it gave up the CPU until it ran again.
+    pub wait_time: f64,
+    pub stacks: Vec<ThreadStack>,
+}
+
+pub struct ThreadStack {
+    /// Each function with its shared library, innermost first.
+    pub frames: Vec<(Rc<str>, Option<Rc<str>>)>,
+    /// The CPU was being told that this loop only waits.
+    pub at_spin_hint: bool,
+    pub cpu_time: f64,
+}
+
 /// Which files a process had in its memory, and where.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MemoryMap {
+    /// The project's own code is this file, or in this folder.
     pub executable: PathBuf,
     /// In the format of `/proc/PID/maps`.
     pub listing: String,

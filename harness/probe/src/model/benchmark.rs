@@ -8,13 +8,13 @@ use super::{Metrics, Testbed};
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
 pub struct BenchmarkKey {
-    /// The cargo package. Absent for imported measurements.
+    /// The cargo package. Absent for a command, and for what was imported or recorded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub package: Option<String>,
-    /// The bench target. Absent for imported measurements.
+    /// The bench target, or `command`. Absent for what was imported or recorded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
-    /// Criterion's full id.
+    /// Criterion's full id, a command's name or a region's chain.
     pub name: String,
 }
 

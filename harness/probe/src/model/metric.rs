@@ -23,6 +23,26 @@ pub struct Metric {
     /// Present when the value was extrapolated: the fraction of the time that was really counted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage: Option<f64>,
+    /// Present when the ranks of an MPI job each measured it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ranks: Option<Box<Spread>>,
+}
+
+/// One metric over the ranks of a job.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+pub struct Spread {
+    pub minimum: f64,
+    pub maximum: f64,
+    pub total: f64,
+    pub mean: f64,
+}
+
+impl Spread {
+    pub fn named(&self) -> [(&'static str, f64); 4] {
+        let Self { minimum, maximum, total, mean } = *self;
+        [("minimum", minimum), ("maximum", maximum), ("total", total), ("mean", mean)]
+    }
 }
 
 impl Metric {
@@ -33,6 +53,7 @@ impl Metric {
             source: source.into(),
             repeats: Vec::new(),
             coverage: None,
+            ranks: None,
         }
     }
 
@@ -67,9 +88,33 @@ pub mod name {
     pub const ALLOCATIONS: &str = "allocations";
     pub const ALLOCATED_BYTES: &str = "allocated_bytes";
     pub const PEAK_ALLOCATED_BYTES: &str = "peak_allocated_bytes";
+    /// The most that was resident at once, in the largest process.
+    pub const PEAK_MEMORY: &str = "peak_memory";
+    /// The wall time of a command that was paused, excluded or outside its window.
+    pub const UNMEASURED_TIME: &str = "unmeasured_time";
     pub const CALLS: &str = "calls";
+    pub const SELF_TIME: &str = "self_time";
+    pub const EVENTS: &str = "events";
+    pub const FRAMES: &str = "frames";
+    pub const SLOW_FRAMES: &str = "slow_frames";
+    pub const GOOD_FRAMES: &str = "good_frames";
+    pub const FAST_FRAMES: &str = "fast_frames";
+    /// These two are followed by a percentile, as in `event_time_p99`.
+    pub const EVENT_TIME: &str = "event_time";
+    pub const FRAME_TIME: &str = "frame_time";
+    /// How many threads the totals of effective, spin, overhead and wait time cover.
+    pub const THREADS: &str = "threads";
+    /// Their CPU time, which is the sum of the first three.
+    pub const THREAD_CPU_TIME: &str = "thread_cpu_time";
+    /// How far the busiest one's effective time is above their mean, as a fraction.
+    pub const IMBALANCE: &str = "imbalance";
     /// How many stack samples a sampled cost rests on. Never per iteration.
     pub const SAMPLES: &str = "samples";
+
+    /// The part of a region's metric that is not in the regions inside it.
+    pub fn own(metric: &str) -> String {
+        format!("self_{metric}")
+    }
 }
 
 pub mod unit {
@@ -80,13 +125,16 @@ pub mod unit {
 }
 
 pub mod source {
-    /// The wall clock around the timed loop.
+    /// The wall clock around a timed loop, a command or a region.
     pub const CLOCK: &str = "clock";
     /// A criterion `Measurement` of the benchmark's own.
     pub const CUSTOM: &str = "custom";
     pub const PERF_EVENT: &str = "perf_event";
     pub const RUSAGE: &str = "getrusage";
     pub const SAMPLING: &str = "sampling";
+    /// A program's own marks. Its time begins at the first of them.
+    pub const PROBE: &str = "probe";
+    pub const THREAD_CLOCK: &str = "thread_clock";
     pub const ALLOCATOR: &str = "allocator";
     /// Followed by a space and Valgrind's version, because versions count differently.
     pub const CALLGRIND: &str = "callgrind";

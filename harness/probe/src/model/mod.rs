@@ -9,8 +9,8 @@ mod run;
 mod testbed;
 
 pub use benchmark::{Benchmark, BenchmarkKey, Location, Part, PartKind, Series, Stack, Throughput};
-pub use metric::{Metric, Metrics};
-pub use run::{Revision, Run, SCHEMA, Shard, SkippedTarget};
+pub use metric::{Metric, Metrics, Spread};
+pub use run::{Rank, Revision, Run, SCHEMA, Shard, SkippedTarget};
 pub use testbed::{Likeness, Testbed};
 
 /// For `skip_serializing_if`, which keeps stored files small.

@@ -20,6 +20,9 @@ pub struct Run {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<Revision>,
     pub testbed: Testbed,
+    /// Present when this is one rank's share of a job, which `merge` joins with the others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rank: Option<Rank>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<SkippedTarget>,
     /// What holds for the whole run, such as a source that this machine lacks.
@@ -37,6 +40,7 @@ impl Run {
             id: format!("{:016x}", RandomState::new().hash_one(std::time::SystemTime::now())),
             revision: None,
             testbed,
+            rank: None,
             skipped: Vec::new(),
             notes: Vec::new(),
             benchmarks,
@@ -69,6 +73,15 @@ pub struct SkippedTarget {
 #[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
 pub struct Shard {
     /// From 1 to `count`.
+    pub index: u32,
+    pub count: u32,
+}
+
+/// One process of an MPI job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+pub struct Rank {
+    /// From 0, as MPI counts.
     pub index: u32,
     pub count: u32,
 }

@@ -2,9 +2,15 @@
 #![allow(unsafe_code)]
 
 pub mod allocator;
+pub mod clock;
 pub mod counting;
+#[cfg(feature = "internal")]
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub mod happenings;
 pub mod known_loop;
 pub mod machine;
+pub mod process;
+#[cfg(feature = "internal")]
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub mod sampler;
 pub mod scheduling;

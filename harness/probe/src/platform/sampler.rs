@@ -10,6 +10,8 @@ use perf_event::data::Record;
 use perf_event::events::Software;
 use perf_event::{Builder, Clock, Counter, ReadFormat, SampleFlag};
 
+use super::happenings::{Happening, SWITCH};
+
 /// How much of a thread's stack each sample copies.
 const STACK_BYTES: u32 = 8 << 10;
 /// The most that the rings take together, which is what `RLIMIT_MEMLOCK` usually allows.
@@ -50,7 +52,7 @@ impl Registers {
 pub struct Sample {
     pub process: u32,
     pub thread: u32,
-    /// On the clock of [`now`].
+    /// On the clock of [`now`](super::clock::now).
     pub time: u64,
     pub registers: Registers,
     /// The memory from the stack pointer upwards.
@@ -61,11 +63,19 @@ pub struct Sample {
 #[derive(Debug, Default)]
 pub struct Delivery {
     pub samples: Vec<Sample>,
+    pub happenings: Vec<Happening>,
     pub bytes: u64,
     /// Samples that did not fit in a ring.
     pub lost: u64,
     /// The kernel skipped samples because taking them cost too much.
     pub throttled: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    OwnThreads,
+    /// Report [`Happening`]s too, since another program is gone by the time that its samples are read.
+    Programs,
 }
 
 /// The step at which the kernel said no.
@@ -84,12 +94,12 @@ pub struct Sampler {
 
 impl Sampler {
     /// Starts sampling. Any thread but the first may have ended already.
-    pub fn start(threads: &[u32], interval: Duration) -> Result<Self, Refusal> {
+    pub fn start(threads: &[u32], interval: Duration, scope: Scope) -> Result<Self, Refusal> {
         // SAFETY: `sysconf` takes no pointers.
         let cpus = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_CONF) }.max(1) as usize;
         let largest = (ALL_RINGS_BYTES / 2 / cpus).next_power_of_two().max(USUAL_RING_BYTES);
         let mut sampler =
-            with_largest_ring(largest, |bytes| Self::open(threads, cpus, interval, bytes))?;
+            with_largest_ring(largest, |bytes| Self::open(threads, cpus, interval, scope, bytes))?;
         for event in sampler.events() {
             event.enable().map_err(Refusal::Open)?;
         }
@@ -100,10 +110,11 @@ impl Sampler {
         threads: &[u32],
         cpus: usize,
         interval: Duration,
+        scope: Scope,
         ring_bytes: usize,
     ) -> Result<Self, Refusal> {
         let mut sampler = Self { rings: Vec::new(), guests: Vec::new() };
-        let open = |thread, cpu| open_event(thread, cpu, interval, ring_bytes);
+        let open = |thread, cpu| open_event(thread, cpu, interval, scope, ring_bytes);
         // An event that new threads inherit can be mapped only if it is tied to a CPU, so it takes
         // one for each thread and CPU. Threads beyond the limit go without inheritance.
         let (inherited, alone) = threads.split_at(threads.len().min((MOST_EVENTS / cpus).max(1)));
@@ -152,7 +163,11 @@ impl Sampler {
                     Ok(Record::Sample(sample)) => delivery.samples.extend(copy(&sample)),
                     Ok(Record::Lost(lost)) => delivery.lost += lost.lost,
                     Ok(Record::Throttle(_)) => delivery.throttled = true,
-                    Ok(_) => {}
+                    Ok(other) => delivery.happenings.extend(Happening::of(&record, Some(other))),
+                    // A switch has no body, which the parser takes for a record cut short.
+                    Err(_) if record.ty() == SWITCH => {
+                        delivery.happenings.extend(Happening::of(&record, None));
+                    }
                     Err(_) => delivery.lost += 1,
                 }
             }
@@ -189,6 +204,7 @@ fn open_event(
     thread: u32,
     cpu: Option<usize>,
     interval: Duration,
+    scope: Scope,
     ring_bytes: usize,
 ) -> Option<Result<Counter, Refusal>> {
     let mut builder = Builder::new(Software::CPU_CLOCK);
@@ -202,6 +218,15 @@ fn open_event(
         .wakeup_watermark(ring_bytes / 4);
     if let Some(cpu) = cpu {
         builder.one_cpu(cpu).inherit(true);
+    }
+    if scope == Scope::Programs {
+        builder
+            .mmap(true)
+            .mmap2(true)
+            .comm(true)
+            .task(true)
+            .context_switch(true)
+            .sample_id_all(true);
     }
     // Kernels before 6.0 cannot count lost samples.
     let event = builder.read_format(ReadFormat::LOST).build();
@@ -230,24 +255,6 @@ fn copy(sample: &perf_event::data::Sample<'_>) -> Option<Sample> {
         registers: Registers::from_values(&sample.regs_user()?.regs)?,
         stack: sample.stack_user().unwrap_or_default().to_vec(),
     })
-}
-
-/// Nanoseconds on the clock that stamps the samples.
-pub fn now() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is valid for the write.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-}
-
-pub fn current_thread() -> u32 {
-    // SAFETY: `gettid` takes no arguments and cannot fail.
-    unsafe { libc::syscall(libc::SYS_gettid) as u32 }
-}
-
-pub fn threads_of(process: u32) -> Vec<u32> {
-    let tasks = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    tasks.filter_map(|task| task.file_name().to_str()?.parse().ok()).collect()
 }
 
 /// The shortest interval that the kernel will keep to. It lengthens this when sampling is costly.

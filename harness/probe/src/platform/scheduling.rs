@@ -40,6 +40,12 @@ impl Usage {
 
 pub use imp::{Pinned, allowed_cpus, die_with_parent, usage};
 
+impl Pinned {
+    pub fn to(cpu: usize) -> Option<Self> {
+        Self::among(&[cpu])
+    }
+}
+
 /// What to do to a process and all that it started.
 #[derive(Clone, Copy, Debug)]
 pub enum GroupSignal {
@@ -73,37 +79,18 @@ mod imp {
     use std::time::Duration;
 
     use super::Usage;
+    use crate::platform::clock;
+    use crate::platform::usage::{self, resources};
 
     pub fn usage() -> Usage {
-        let children = resources(libc::RUSAGE_CHILDREN);
-        let span =
-            |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+        let children = resources(libc::RUSAGE_CHILDREN).map(|used| usage::Usage::from(&used));
+        let clock = |id| Duration::from_nanos(clock::read(id).unwrap_or_default());
         Usage {
             queued: time_queued().unwrap_or_default(),
-            waits: resources(libc::RUSAGE_THREAD).ru_nvcsw as _,
+            waits: resources(libc::RUSAGE_THREAD).map_or(0, |used| used.ru_nvcsw as _),
             process: clock(libc::CLOCK_PROCESS_CPUTIME_ID)
-                + span(children.ru_utime)
-                + span(children.ru_stime),
+                + Duration::from_micros(children.unwrap_or_default().cpu_microseconds),
             thread: clock(libc::CLOCK_THREAD_CPUTIME_ID),
-        }
-    }
-
-    fn clock(id: libc::clockid_t) -> Duration {
-        // SAFETY: all zeros is a valid `timespec`, and the call only writes to it.
-        let time = unsafe {
-            let mut time: libc::timespec = zeroed();
-            libc::clock_gettime(id, &mut time);
-            time
-        };
-        Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-    }
-
-    fn resources(whose: libc::c_int) -> libc::rusage {
-        // SAFETY: all zeros is a valid `rusage`, and the call only writes to it.
-        unsafe {
-            let mut usage = zeroed();
-            libc::getrusage(whose, &mut usage);
-            usage
         }
     }
 
@@ -138,16 +125,17 @@ mod imp {
             .collect()
     }
 
-    /// Keeps this thread on one CPU until it is dropped.
+    /// Keeps this thread, and what it starts, on some CPUs until it is dropped.
     pub struct Pinned(libc::cpu_set_t);
 
     impl Pinned {
-        pub fn to(cpu: usize) -> Option<Self> {
-            let before = affinity().filter(|_| cpu < libc::CPU_SETSIZE as usize)?;
-            // SAFETY: all zeros is the empty set, and the index was just checked to be inside it.
+        pub fn among(cpus: &[usize]) -> Option<Self> {
+            let are_in_range = cpus.iter().all(|cpu| *cpu < libc::CPU_SETSIZE as usize);
+            let before = affinity().filter(|_| are_in_range)?;
+            // SAFETY: all zeros is the empty set, and the indexes were just checked to be inside it.
             let only = unsafe {
                 let mut set = zeroed();
-                libc::CPU_SET(cpu, &mut set);
+                cpus.iter().for_each(|cpu| libc::CPU_SET(*cpu, &mut set));
                 set
             };
             set_affinity(&only).then(|| Self(before))
@@ -182,7 +170,7 @@ mod imp {
     pub struct Pinned;
 
     impl Pinned {
-        pub fn to(_cpu: usize) -> Option<Self> {
+        pub fn among(_cpus: &[usize]) -> Option<Self> {
             None
         }
     }

@@ -5,11 +5,13 @@
 
 mod channel;
 mod inspection;
+mod session;
 
 use serde::{Deserialize, Serialize};
 
 pub use channel::{Channel, Listener};
 pub use inspection::Inspection;
+pub use session::{Served, Session};
 
 use crate::model::metric::{name, source, unit};
 use crate::model::{Benchmark, BenchmarkKey, Metric, Series, Throughput};
@@ -56,6 +58,8 @@ pub enum Reply {
     Reached(Announcement),
     Ran(Turn),
     Found(Findings),
+    /// The benchmark failed for this reason, and the worker is of no more use.
+    Failed(String),
     /// The program asked for its final summary, so it did not exit early.
     Finished,
 }
@@ -97,7 +101,7 @@ impl Announcement {
 }
 
 /// One call of a benchmark. Times are in seconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     /// What was measured, over all iterations.
     pub value: f64,
@@ -113,4 +117,7 @@ pub struct Turn {
     pub clock_cost: f64,
     /// The benchmark reported `value` itself, so it need not be wall time.
     pub self_timed: bool,
+    /// From a command: its other metrics and its regions, for one iteration.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub details: Option<Box<Benchmark>>,
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use paceline_probe::counters::CountPlan;
 use paceline_probe::hotspots::SamplePlan;
+use paceline_probe::variables::{Variable, is_on};
 
 #[derive(Debug)]
 pub struct Settings {
@@ -18,47 +19,15 @@ impl Settings {
         variable: impl Fn(&str) -> Option<String>,
         arguments: impl Iterator<Item = String>,
     ) -> Result<Self, String> {
-        let setting = |name| Setting { name, text: variable(name).unwrap_or_default() };
-        let hardware = setting("PACELINE_COUNTERS").parse(|text| match text {
-            "software" => Ok(Some(false)),
-            _ => Ok(is_on(text).ok_or("use on, off or software")?.then_some(true)),
-        })?;
-        let raw_events = setting("PACELINE_RAW_EVENTS").parse(|text| {
-            text.split([',', ' ']).filter(|code| !code.is_empty()).map(str::parse).collect()
-        })?;
+        let setting = |name| Variable::new(name, &variable);
         let sampled =
             setting("PACELINE_HOTSPOTS").parse(|text| Ok(is_on(text).ok_or("use on or off")?))?;
         let interval = setting("PACELINE_SAMPLING_INTERVAL").parse(interval)?;
         Ok(Self {
-            counters: hardware.map(|hardware| CountPlan {
-                hardware,
-                raw_events,
-                ..CountPlan::default()
-            }),
+            counters: CountPlan::read(&variable)?,
             hotspots: sampled.then(|| SamplePlan { interval, ..SamplePlan::default() }),
             print: !asks_for_bare_output(arguments),
         })
-    }
-}
-
-/// A variable's text, which is empty when it is not set.
-struct Setting {
-    name: &'static str,
-    text: String,
-}
-
-impl Setting {
-    fn parse<T>(self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, String> {
-        parse(&self.text.trim().to_lowercase())
-            .map_err(|why| format!("{} is `{}`: {why}", self.name, self.text))
-    }
-}
-
-fn is_on(text: &str) -> Option<bool> {
-    match text {
-        "" | "on" | "true" | "yes" | "1" => Some(true),
-        "off" | "false" | "no" | "0" => Some(false),
-        _ => None,
     }
 }
 

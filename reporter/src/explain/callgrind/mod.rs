@@ -12,8 +12,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use paceline_probe::hotspots::callgrind::Bracketed;
 use paceline_probe::hotspots::{MemoryMap, charge_addresses};
-use paceline_probe::model::Metric;
 use paceline_probe::model::metric::{name, source, unit};
+use paceline_probe::model::{Metric, PartKind};
 use paceline_probe::observe::Findings;
 use paceline_probe::platform::valgrind::fix_addresses_of_children;
 use paceline_probe::protocol::Inspection;
@@ -25,14 +25,12 @@ use crate::settings::Settings;
 use crate::{files, process};
 
 /// Every option that shapes the dump is given, and no `.valgrindrc` is read.
-const OPTIONS: [&str; 17] = [
+const OPTIONS: [&str; 15] = [
     "--command-line-only=yes",
     "--tool=callgrind",
     "--quiet",
     "--vgdb=no",
     "--fair-sched=try",
-    "--trace-children=no",
-    "--instr-atstart=no",
     "--collect-atstart=yes",
     "--separate-threads=no",
     "--cache-sim=no",
@@ -45,10 +43,15 @@ const OPTIONS: [&str; 17] = [
     "--compress-pos=no",
 ];
 
+/// A benchmark turns counting on itself. A command is counted from its start, with all that it starts.
+const FOR_A_BENCHMARK: [&str; 2] = ["--trace-children=no", "--instr-atstart=no"];
+const FOR_A_COMMAND: [&str; 2] = ["--trace-children=yes", "--instr-atstart=yes"];
+
 /// About how many times slower code runs while Callgrind counts it.
 const SLOWDOWN: f64 = 50.0;
 /// The most that one call may be expected to take, when only an explanation rests on it.
 const EXPLAINING: Duration = Duration::from_secs(2);
+const EXPLAINING_A_COMMAND: Duration = Duration::from_secs(10);
 /// A target that starts this quickly can afford a process for each benchmark.
 const QUICK_START_SECONDS: f64 = 1.0;
 /// Functions with less than this share of the instructions are left out.
@@ -94,8 +97,11 @@ impl Valgrind {
                 .setup_timeout()
                 .min(10 * EXPLAINING + Duration::from_secs_f64(10.0 * tour.startup))
         };
-        let mut visitor =
-            Visitor::new(tour.executable, launcher(folder.unwrap_or(Path::new(""))), patience);
+        let mut visitor = Visitor::new(
+            tour.executable,
+            launcher(folder.unwrap_or(Path::new("")), tour.executable.key.is_command()),
+            patience,
+        );
         for stop in tour.stops.iter_mut().filter(|stop| lacks_instructions(stop)) {
             if !stop.needs.instructions && !stop.has_time_to_explain(SLOWDOWN * stop.shape.turn) {
                 continue;
@@ -125,6 +131,7 @@ impl Valgrind {
         let each = SLOWDOWN * stop.shape.turn / stop.shape.iterations as f64;
         let (longest, patience) = match stop.policy.timeout {
             timeout if stop.needs.instructions => (timeout / 2, timeout),
+            timeout if stop.shape.is_command => (EXPLAINING_A_COMMAND, timeout),
             timeout => (EXPLAINING, timeout.min(10 * EXPLAINING)),
         };
         let remedy = if stop.needs.instructions { "; raise `timeout` to wait for it" } else { "" };
@@ -133,13 +140,25 @@ impl Valgrind {
             "one iteration would take about {each:.0} s under it{remedy}"
         );
 
-        let warmed = visitor.visit(stop.sighting, |worker| worker.run(1, patience));
-        warmed.map_err(|fault| diagnose(fault, &visitor.last_words))?;
+        let details = &stop.sighting.details;
+        ensure!(
+            !details.has(name::UNMEASURED_TIME),
+            "it cannot leave out what is paused or excluded"
+        );
+        ensure!(
+            details.names_of(PartKind::Rank).next().is_none(),
+            "ranks poll, so their counts follow their timing"
+        );
+        if !stop.shape.is_command {
+            let warmed = visitor.visit(stop.sighting, |worker| worker.run(1, patience));
+            warmed.map_err(|fault| diagnose(fault, &visitor.last_words))?;
+        }
         let mut map = MemoryMap::default();
         let tolerance =
             steady::tolerance(if stop.needs.instructions { 0.0 } else { stop.needs.change });
         // No call need take more than a second or so.
-        let count = steady::count(each.recip() as u64, tolerance, |iterations| {
+        let most = if stop.shape.is_command { 1 } else { each.recip() as u64 };
+        let count = steady::count(most, tolerance, |iterations| {
             let (costs, bracketed) = bracket(visitor, stop, iterations, folder, patience)?;
             map = bracketed.map;
             anyhow::Ok(steady::Call { costs, self_timed: bracketed.self_timed })
@@ -167,14 +186,21 @@ impl Valgrind {
 }
 
 pub fn lacks_instructions(stop: &Stop) -> bool {
-    (stop.needs.instructions || stop.needs.explanation) && stop.count(name::INSTRUCTIONS).is_none()
+    (stop.needs.instructions || stop.needs.exact_costs) && stop.count(name::INSTRUCTIONS).is_none()
 }
 
-fn launcher(folder: &Path) -> Vec<OsString> {
+fn launcher(folder: &Path, is_command: bool) -> Vec<OsString> {
     // Valgrind expands `%` in this path. The process id keeps a fork's dump apart.
     let output =
         format!("--callgrind-out-file={}/dump.%p", folder.to_string_lossy().replace('%', "%%"));
-    ["valgrind"].into_iter().chain(OPTIONS).chain([output.as_str()]).map(OsString::from).collect()
+    let extent = if is_command { FOR_A_COMMAND } else { FOR_A_BENCHMARK };
+    ["valgrind"]
+        .into_iter()
+        .chain(OPTIONS)
+        .chain(extent)
+        .chain([output.as_str()])
+        .map(OsString::from)
+        .collect()
 }
 
 /// One call's costs. The folder holds nothing else, before or after.

@@ -1,5 +1,8 @@
 //! One compared benchmark in depth: its charts, every metric, and its parts.
 
+use paceline_probe::model::PartKind;
+
+use super::run_parts::{self, Ranked};
 use super::{PART_KINDS, Scope, rows, rows_beyond, section};
 use crate::comparison::{MetricChange, PartChange};
 use crate::render::chart::Subject;
@@ -12,9 +15,14 @@ use crate::render::ranking::{Entry, word};
 pub fn of(entry: &Entry, rank: usize, scope: &Scope) -> Option<Block> {
     let row = entry.row;
     let mut blocks = scope.figures(Subject::Benchmark(rank));
-    if blocks.is_empty() && !entry.merits_details() {
+    let is_program = entry.is_command || !row.regions.is_empty();
+    if blocks.is_empty() && !entry.merits_details() && !is_program {
         return None;
     }
+    let regions = &entry.regions[..entry.regions.len().min(scope.parts)];
+    let heading = if entry.regions.len() < row.regions.len() { "Other region" } else { "Region" };
+    blocks.extend(rows::headed(heading, regions, scope).map(Block::Table));
+    blocks.extend(rows_beyond(entry.regions.len(), scope));
     let throughput = rows::throughput(row);
     if row.metrics.len() > 1 || throughput.is_some() {
         let mut metrics: Vec<_> = row.metrics.iter().collect();
@@ -38,7 +46,13 @@ pub fn of(entry: &Entry, rank: usize, scope: &Scope) -> Option<Block> {
     }
     for (kind, heading) in PART_KINDS {
         let parts: Vec<_> = row.parts.iter().filter(|part| part.kind == kind).collect();
-        if !parts.is_empty() {
+        let is_told_otherwise = match kind {
+            PartKind::Region => !row.regions.is_empty(),
+            // Where nothing changed, the differences between two profiles are chance.
+            PartKind::Function => entry.is_command && !entry.changed(),
+            _ => entry.is_command,
+        };
+        if !parts.is_empty() && !is_told_otherwise {
             let columns = [
                 (heading, Left),
                 ("Metric", Left),
@@ -51,11 +65,38 @@ pub fn of(entry: &Entry, rank: usize, scope: &Scope) -> Option<Block> {
             blocks.extend(rows_beyond(parts.len(), scope));
         }
     }
+    if entry.is_command {
+        blocks.extend(head_of_command(entry, scope));
+    }
     let change = row.change.map(|it| format!(", {}", numbers::change(it.estimate)));
     let heading = name(&entry.name).text(": ").text(word(row.verdict));
     // Where causes are named, a terminal needs no table to repeat them.
-    let in_terminal = entry.imported || (row.causes.is_empty() && !row.parts.is_empty());
+    let in_terminal =
+        entry.imported || is_program || (row.causes.is_empty() && !row.parts.is_empty());
     section(heading.text(change.unwrap_or_default()), in_terminal, blocks)
+}
+
+fn head_of_command(entry: &Entry, scope: &Scope) -> Vec<Block> {
+    const HOTSPOTS: usize = 5;
+    let Some(head) = &entry.row.head else { return Vec::new() };
+    let mut blocks = Vec::new();
+    if !entry.changed() {
+        let scope = Scope { parts: HOTSPOTS, ..*scope };
+        blocks.extend(run_parts::table(
+            &Ranked::of(head, PartKind::Function),
+            "Function on the head",
+            &scope,
+        ));
+    }
+    if head.parts_of(PartKind::Thread).count() > 1 {
+        blocks.extend(run_parts::table(
+            &Ranked::of(head, PartKind::Thread),
+            "Thread on the head",
+            scope,
+        ));
+    }
+    blocks.extend(run_parts::over_ranks(head, "Over the head's ranks", scope));
+    blocks
 }
 
 /// More than any source measures, so that only a made-up comparison loses one.

@@ -28,6 +28,12 @@ pub fn headline(comparison: &Comparison) -> Line {
             line = line.text(format!("; {count} {}", word(verdict)));
         }
     }
+    for verdict in &comparison.fail_on {
+        let failing = comparison.regions().filter(|it| it.verdict == *verdict && it.gates);
+        if let count @ 1.. = failing.count() {
+            line = line.text(format!("; {} {}", counted(count, "region"), word(*verdict)));
+        }
+    }
     if let count @ 1.. = unchecked(comparison) {
         line = line.text(format!("; {count} not checked"));
     }
@@ -41,7 +47,9 @@ pub fn headline(comparison: &Comparison) -> Line {
 }
 
 pub fn tone(comparison: &Comparison) -> Tone {
-    let tolerated = comparison.count(Verdict::Slower) + comparison.count(Verdict::Failed);
+    let tolerated = comparison.count(Verdict::Slower)
+        + comparison.count(Verdict::Failed)
+        + slower_regions(comparison);
     match comparison.verdict {
         Outcome::Fail | Outcome::Error => Tone::Bad,
         Outcome::Pass if tolerated > 0 => Tone::Caution,
@@ -56,22 +64,32 @@ fn finding(line: Line, comparison: &Comparison) -> Line {
         format!("{count} of {all} {} {how} than ", if count == 1 { "is" } else { "are" })
     };
     let confirmed = if inconclusive > 0 { "confirmed slower" } else { "slower" };
+    let regions = slower_regions(comparison);
     let opening = match (slower, faster) {
+        (0, _) if regions > 0 => {
+            let all = counted(comparison.regions().count(), "region");
+            format!("{regions} of {all} {} slower than ", if regions == 1 { "is" } else { "are" })
+        }
         (0, 0) if compared(comparison) == 1 => format!("No benchmark is {confirmed} than "),
         (0, 0) => format!("None of {all} is {confirmed} than "),
         (0, _) => some(faster, "faster"),
         _ => some(slower, "slower"),
     };
     let mut line = side(line.text(opening), &comparison.base);
-    if slower > 0 {
+    if slower + regions > 0 {
         line = excuse(line, comparison);
+        if slower > 0 && regions > 0 {
+            line = line.text(format!("; {} slower", counted(regions, "region")));
+        }
         if faster > 0 {
             line = line.text(format!("; {faster} faster"));
         }
     } else if faster > 0 {
         line = line.text(format!(", none {confirmed}"));
     }
-    if inconclusive > 0 && (slower == 0 || comparison.fail_on.contains(&Verdict::Inconclusive)) {
+    if inconclusive > 0
+        && (slower + regions == 0 || comparison.fail_on.contains(&Verdict::Inconclusive))
+    {
         line = line.text(format!("; {inconclusive} inconclusive"));
     }
     line
@@ -79,7 +97,8 @@ fn finding(line: Line, comparison: &Comparison) -> Line {
 
 /// Why slower rows do not fail the gate, if they do not.
 fn excuse(line: Line, comparison: &Comparison) -> Line {
-    let gates = comparison.benchmarks.iter().any(|row| row.verdict == Verdict::Slower && row.gates);
+    let gates =
+        comparison.rows_and_regions().any(|(_, row)| row.verdict == Verdict::Slower && row.gates);
     match &comparison.accepted_by {
         _ if !gates => line.text(", not gating"),
         Some(label) => line.text(", accepted by the label ").name(shorten(label, 50)),
@@ -173,5 +192,9 @@ fn compared(comparison: &Comparison) -> usize {
 }
 
 fn unchecked(comparison: &Comparison) -> usize {
-    comparison.benchmarks.iter().filter(|row| row.unchecked).count()
+    comparison.rows_and_regions().filter(|(_, row)| row.unchecked).count()
+}
+
+fn slower_regions(comparison: &Comparison) -> usize {
+    comparison.regions().filter(|region| region.verdict == Verdict::Slower).count()
 }

@@ -16,6 +16,10 @@ const CAUSES: usize = 3;
 const COUNTERS: usize = 5;
 
 pub fn table(entries: &[Entry], scope: &Scope) -> Option<Block> {
+    Some(Block::Table(Table { lists_benchmarks: true, ..headed("Benchmark", entries, scope)? }))
+}
+
+pub fn headed(heading: &str, entries: &[Entry], scope: &Scope) -> Option<Table> {
     let first = entries.first()?.row;
     let only_time = entries.iter().all(|entry| entry.row.metric == metric::TIME);
     let one_threshold = entries.iter().all(|entry| entry.row.threshold == first.threshold);
@@ -36,7 +40,7 @@ pub fn table(entries: &[Entry], scope: &Scope) -> Option<Block> {
         TableRow { cells, remarks: remarks(entry, scope) }
     };
     let columns = [
-        ("Benchmark", Left),
+        (heading, Left),
         ("Metric", Left),
         ("Base → head", Right),
         ("Change", Right),
@@ -45,7 +49,7 @@ pub fn table(entries: &[Entry], scope: &Scope) -> Option<Block> {
         ("Resolution", Right),
         ("Verdict", Left),
     ];
-    Some(Block::Table(Table::of_benchmarks(&columns, entries.iter().map(row).collect())))
+    Some(Table::new(&columns, entries.iter().map(row).collect()))
 }
 
 pub fn tone(verdict: Verdict) -> Tone {

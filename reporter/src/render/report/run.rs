@@ -54,6 +54,9 @@ fn title(run: &Run) -> Line {
         title = title.text(" at ").name(short_commit(&revision.commit));
         title = title.text(if revision.dirty { " with uncommitted edits" } else { "" });
     }
+    if let Some(rank) = run.rank {
+        title = title.text(format!("; rank {} of {}", rank.index, rank.count));
+    }
     if let failed @ 1.. = run.benchmarks.iter().filter(|it| it.failure.is_some()).count() {
         title = title.text(format!("; {failed} failed"));
     }
@@ -116,6 +119,7 @@ fn breakdown(benchmark: &Benchmark, index: usize, scope: &Scope) -> Vec<Block> {
     for (kind, heading) in PART_KINDS {
         blocks.extend(run_parts::table(&Ranked::of(benchmark, kind), heading, scope));
     }
+    blocks.extend(run_parts::over_ranks(benchmark, "Over the ranks", scope));
     blocks.extend(scope.figures(Subject::Benchmark(index)));
     blocks
 }

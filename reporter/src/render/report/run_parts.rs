@@ -5,10 +5,10 @@ use paceline_probe::model::{Benchmark, Part, PartKind};
 use super::{Scope, place, rows_beyond, run};
 use crate::render::document::Align::{Left, Right};
 use crate::render::document::{Block, Table, TableRow, Tone, name, text, toned};
-use crate::render::numbers::{metric_label, metric_order, percent};
+use crate::render::numbers::{metric_label, metric_order, percent, quantity};
 use crate::render::text::counted;
 
-const METRIC_COLUMNS: usize = 5;
+const METRIC_COLUMNS: usize = 6;
 
 /// The parts of one kind, costliest first.
 pub struct Ranked<'a> {
@@ -68,4 +68,38 @@ pub fn table(ranked: &Ranked, heading: &str, scope: &Scope) -> Vec<Block> {
     let note = format!("`--format csv` has {}", counted(hidden, "more metric"));
     let note = (hidden > 0).then(|| Block::Paragraph(toned(Tone::Muted, note)));
     [table].into_iter().chain(rows_beyond(ranked.parts.len(), scope)).chain(note).collect()
+}
+
+/// How the whole and each region differ between the ranks of a job.
+pub fn over_ranks(benchmark: &Benchmark, heading: &str, scope: &Scope) -> Vec<Block> {
+    let regions = Ranked::of(benchmark, PartKind::Region).parts;
+    let regions = regions.iter().map(|region| (name(&region.name), &region.metrics));
+    let mut rows = Vec::new();
+    for (owner, metrics) in [(text("the whole"), &benchmark.metrics)].into_iter().chain(regions) {
+        let mut metrics: Vec<_> =
+            metrics.iter().filter(|(it, _)| !it.starts_with("self_")).collect();
+        metrics.sort_by_key(|(metric, _)| metric_order(metric));
+        rows.extend(metrics.into_iter().filter_map(|(label, metric)| {
+            let values =
+                metric.ranks.as_ref()?.named().map(|(_, it)| text(quantity(it, &metric.unit)));
+            Some(TableRow::from(
+                [&[owner.clone(), text(metric_label(label))], &values[..]].concat(),
+            ))
+        }));
+    }
+    let rest = rows_beyond(rows.len(), scope);
+    rows.truncate(scope.parts);
+    let columns = [
+        (heading, Left),
+        ("Metric", Left),
+        ("Minimum", Right),
+        ("Maximum", Right),
+        ("Total", Right),
+        ("Mean", Right),
+    ];
+    (!rows.is_empty())
+        .then(|| Block::Table(Table::new(&columns, rows)))
+        .into_iter()
+        .chain(rest)
+        .collect()
 }

@@ -18,8 +18,13 @@ inputs:
     description: Names the artifacts, the cache and the comment. Give each suite its own.
     default: benchmarks
   working-directory:
-    description: The cargo workspace.
+    description: The cargo workspace, or the folder with paceline.toml.
     default: .
+  reporter:
+    description: >-
+      Where the reporter comes from, if no package depends on the harness: a version, a git URL
+      followed by `#` and a commit, or the path to a checkout.
+    default: ""
   token:
     description: What `report` downloads and posts with.
     default: ${{ github.token }}
@@ -29,10 +34,10 @@ outputs:
     description: After `report`, one of pass, fail and error.
     value: ${{ steps.comment.outputs.verdict }}
   slower:
-    description: How many benchmarks are slower.
+    description: How many benchmarks and regions are slower.
     value: ${{ steps.comment.outputs.slower }}
   faster:
-    description: How many benchmarks are faster.
+    description: How many benchmarks and regions are faster.
     value: ${{ steps.comment.outputs.faster }}
   comment-url:
     description: The comment's address, or nothing if none was posted.
@@ -49,6 +54,7 @@ runs:
         STAGE: ${{ inputs.stage }}
         ID: ${{ inputs.id }}
         SHARD: ${{ inputs.shard }}
+        REPORTER: ${{ inputs.reporter }}
       run: bash "$GITHUB_ACTION_PATH/steps.sh" locate
 
     - name: Cache the reporter

@@ -57,6 +57,32 @@ fn project() -> Folder {
     git(&["commit", "--message", "Adopt Paceline"]);
     git(&["switch", "--create", "slow"]);
     origin.write("src/lib.rs", "pub const COST: u64 = 150;");
+    open_pull_request(origin)
+}
+
+/// The same without Rust, where the pull request breaks one of two commands.
+fn project_of_commands() -> Folder {
+    let origin = Folder::new();
+    let command = |name| format!("[[command]]\nname = '{name}'\nrun = ['sh', '{name}.sh']\n");
+    origin.write(
+        "paceline.toml",
+        &format!("threshold = '100000%'\n{}{}", command("a"), command("b")),
+    );
+    origin.write("a.sh", "");
+    origin.write("b.sh", "");
+    git(origin.path(), &["init", "--initial-branch", "main"]);
+    origin.run(&["init", "--git", "https://git.example/paceline"]).exits(2).says("--rev");
+    origin.run(&["init", "--path", repository_root().to_str().unwrap()]).exits(0);
+    git(origin.path(), &["add", "."]);
+    git(origin.path(), &["commit", "--message", "Adopt Paceline"]);
+    git(origin.path(), &["switch", "--create", "slow"]);
+    origin.write("b.sh", "echo out of cheese >&2; false");
+    open_pull_request(origin)
+}
+
+/// Commits the edits on `slow`, and merges that as GitHub does.
+fn open_pull_request(origin: Folder) -> Folder {
+    let git = |arguments: &[&str]| git(origin.path(), arguments);
     git(&["commit", "--all", "--message", "Validate more"]);
     git(&["switch", "--detach", "main"]);
     git(&["merge", "--no-ff", "--no-edit", "slow"]);
@@ -80,7 +106,7 @@ struct Scene {
 }
 
 impl Scene {
-    fn new(from: (u64, &'static str)) -> Self {
+    fn new(project: fn() -> Folder, from: (u64, &'static str)) -> Self {
         let turn = File::create(concat!(env!("CARGO_TARGET_TMPDIR"), "/action.lock")).unwrap();
         turn.lock().unwrap();
         let origin = project();
@@ -127,7 +153,7 @@ impl Scene {
 #[test]
 #[ignore = "builds a project, and needs jq; .ci/run runs it"]
 fn from_init_to_the_comment_for_a_branch_and_its_queue() {
-    let scene = Scene::new((1, REPOSITORY));
+    let scene = Scene::new(project, (1, REPOSITORY));
     let yaml = scene.workflow("paceline");
     let sharded = yaml.replace("shard: [1]", "shard: [1, 2]");
     assert_ended(&scene.pull_request(&sharded, 11), &[("measure", 0), ("measure", 0), ("gate", 1)]);
@@ -159,7 +185,7 @@ fn from_init_to_the_comment_for_a_branch_and_its_queue() {
 #[test]
 #[ignore = "builds a project, and needs jq; .ci/run runs it"]
 fn from_init_to_the_comment_for_a_fork() {
-    let scene = Scene::new(FORK);
+    let scene = Scene::new(project, FORK);
     let jobs = scene.pull_request(&scene.workflow("paceline"), 11);
     assert_ended(&jobs, &[("measure", 0), ("gate", 1)]);
     assert!(scene.github.comments().is_empty() && scene.disk.read("summary").contains("parse"));
@@ -169,6 +195,16 @@ fn from_init_to_the_comment_for_a_fork() {
     assert_ended(&jobs, &[("comment", 0)]);
     scene.assert_slowdown_was_posted();
     assert!(scene.disk.read("workspace/src/lib.rs").contains("100"), "the fork was checked out");
+}
+
+#[test]
+#[ignore = "needs jq; .ci/run runs it"]
+fn from_init_to_the_comment_without_a_cargo_project() {
+    let scene = Scene::new(project_of_commands, (1, REPOSITORY));
+    let jobs = scene.pull_request(&scene.workflow("paceline"), 11);
+    assert_ended(&jobs, &[("measure", 0), ("gate", 1)]);
+    let body = scene.github.only_comment();
+    assert!(body.contains("1 failed") && body.contains("out of cheese"), "{body}");
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! can meet its own. One more thread empties the kernel's buffers.
 
 use std::io::{self, PipeReader, Write};
+use std::ops::Range;
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
@@ -12,22 +13,48 @@ use std::time::Duration;
 
 use crate::hotspots::SamplePlan;
 use crate::observe::{Observer, Workload};
-use crate::platform::sampler::{self, Delivery, Refusal, Sample, Sampler};
+use crate::platform::clock;
+use crate::platform::counting::{Host, Kernel};
+use crate::platform::happenings::Happening;
+use crate::platform::sampler::{self, Delivery, Refusal, Sample, Sampler, Scope};
+use crate::timeline;
 
 pub struct Capture {
     pub samples: Vec<Sample>,
+    pub happenings: Vec<Happening>,
     /// The plan's interval, unless the kernel wants a longer one.
     pub interval: Duration,
     pub lost_share: f64,
-    /// The share of the timed code that ran before the data limit was reached.
-    pub within_limit: f64,
     pub throttled: bool,
+    /// When the timed code ran.
+    timed: Vec<Range<u64>>,
+    /// When a limit was reached.
+    cut_off: u64,
 }
 
 impl Capture {
+    pub fn cut_off_at(&mut self, time: u64) {
+        self.cut_off = self.cut_off.min(time);
+        self.samples.retain(|sample| sample.time < time);
+    }
+
+    /// The last moment that the samples stand for.
+    pub fn end(&self) -> u64 {
+        self.timed.last().map_or(0, |span| span.end).min(self.cut_off)
+    }
+
+    /// The share of the timed code that ran before a limit was reached.
+    pub fn within_limit(&self) -> f64 {
+        let before = timeline::overlap(std::slice::from_ref(&(0..self.cut_off)), &self.timed);
+        match timeline::length(&self.timed) {
+            0 => 1.0,
+            whole => timeline::length(&before) as f64 / whole as f64,
+        }
+    }
+
     /// The share of the timed code that the samples stand for.
     pub fn coverage(&self) -> f64 {
-        (1.0 - self.lost_share) * self.within_limit
+        (1.0 - self.lost_share) * self.within_limit()
     }
 }
 
@@ -35,9 +62,10 @@ pub fn during(
     workload: &mut dyn Workload,
     iterations: u64,
     plan: &SamplePlan,
+    watched: Scope,
 ) -> Result<Capture, Refusal> {
     let interval = plan.interval.max(sampler::shortest_interval().unwrap_or_default());
-    let caller = sampler::current_thread();
+    let caller = Host.this_thread();
     let (stopped, stop) = io::pipe().map_err(Refusal::Open)?;
     let (started, has_started) = mpsc::channel();
     let begun = &AtomicBool::new(false);
@@ -47,7 +75,7 @@ pub fn during(
         let stop = Stop(stop);
         let stopped = &stopped;
         let read = move || {
-            let sampler = Sampler::start(&threads_to_sample(caller), interval)?;
+            let sampler = Sampler::start(&threads_to_sample(caller), interval, watched)?;
             let _ = started.send(());
             Ok(read(sampler, stopped, begun, plan.data_limit))
         };
@@ -58,14 +86,15 @@ pub fn during(
         drop(stop);
         reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     });
-    let Reading { delivery: Delivery { mut samples, lost, throttled, .. }, discarded, cut_off } =
-        reading?;
+    let Reading { delivery, discarded, cut_off } = reading?;
+    let Delivery { mut samples, happenings, lost, throttled, .. } = delivery;
     let lost_share = lost as f64 / (lost + discarded + samples.len() as u64).max(1) as f64;
-    samples.retain(|sample| {
-        sections.contain(sample.time) && cut_off.is_none_or(|end| sample.time < end)
-    });
-    let within_limit = cut_off.map_or(1.0, |time| sections.share_before(time));
-    Ok(Capture { samples, interval, lost_share, within_limit, throttled })
+    let timed = sections.spans;
+    samples.retain(|sample| timeline::holds(&timed, sample.time));
+    let mut capture =
+        Capture { samples, happenings, interval, lost_share, throttled, timed, cut_off: u64::MAX };
+    cut_off.into_iter().for_each(|time| capture.cut_off_at(time));
+    Ok(capture)
 }
 
 /// Writes rather than just closing, because a forked child may hold the pipe open too.
@@ -79,8 +108,8 @@ impl Drop for Stop {
 
 /// The caller, then every other thread but the reader.
 fn threads_to_sample(caller: u32) -> Vec<u32> {
-    let reader = sampler::current_thread();
-    let mut threads = sampler::threads_of(std::process::id());
+    let reader = Host.this_thread();
+    let mut threads = Host.threads().unwrap_or_default();
     threads.retain(|thread| *thread != reader && *thread != caller);
     threads.insert(0, caller);
     threads
@@ -104,7 +133,7 @@ fn read(mut sampler: Sampler, stopped: &PipeReader, begun: &AtomicBool, limit: u
             reading.discarded += delivery.samples.drain(..).count() as u64;
             delivery.bytes = 0;
         }
-        reading.cut_off = (delivery.bytes >= limit).then(sampler::now);
+        reading.cut_off = (delivery.bytes >= limit).then(clock::now);
     }
     sampler.finish(delivery);
     reading
@@ -114,45 +143,16 @@ fn read(mut sampler: Sampler, stopped: &PipeReader, begun: &AtomicBool, limit: u
 struct Sections<'a> {
     begun: &'a AtomicBool,
     started: u64,
-    spans: Vec<(u64, u64)>,
+    spans: Vec<Range<u64>>,
 }
 
 impl Observer for Sections<'_> {
     fn start(&mut self) {
         self.begun.store(true, Ordering::Release);
-        self.started = sampler::now();
+        self.started = clock::now();
     }
 
     fn stop(&mut self) {
-        let span = (self.started, sampler::now());
-        self.spans.push(span);
-    }
-}
-
-impl Sections<'_> {
-    fn contain(&self, time: u64) -> bool {
-        let first_unfinished = self.spans.partition_point(|(_, end)| *end < time);
-        self.spans.get(first_unfinished).is_some_and(|(start, _)| *start <= time)
-    }
-
-    fn share_before(&self, time: u64) -> f64 {
-        let before = |time: u64| -> u64 {
-            self.spans.iter().map(|(start, end)| time.min(*end).saturating_sub(*start)).sum()
-        };
-        before(time) as f64 / before(u64::MAX).max(1) as f64
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_times_inside_a_section_count() {
-        let begun = &AtomicBool::new(true);
-        let sections = Sections { begun, started: 0, spans: vec![(10, 20), (50, 80)] };
-        let inside = [5, 10, 20, 21, 49, 60, 81].map(|time| sections.contain(time));
-        assert_eq!(inside, [false, true, true, false, false, true, false]);
-        assert_eq!([0, 30, 60, 99].map(|time| sections.share_before(time)), [0.0, 0.25, 0.5, 1.0]);
+        self.spans.push(self.started..clock::now());
     }
 }

@@ -43,6 +43,7 @@ struct Symbol {
 pub struct Image {
     module: Option<Rc<str>>,
     code: Vec<ProgramHeader>,
+    contents: &'static [u8],
     /// Ordered by address.
     symbols: Vec<Symbol>,
     debug: Option<addr2line::Context<Bytes>>,
@@ -66,7 +67,8 @@ impl Image {
     }
 
     fn read(path: &Path, module: Option<Rc<str>>) -> Option<Self> {
-        let elf = open(path)?;
+        let contents = map_object(path).ok()?;
+        let elf = Elf::minimal_parse(contents).ok()?;
         let is_code =
             |segment: &ProgramHeader| segment.p_type == PT_LOAD && segment.p_flags & PF_X != 0;
         let dwarf = gimli::Dwarf::load(|id| {
@@ -75,6 +77,7 @@ impl Image {
         Some(Self {
             module,
             code: elf.segments()?.iter().filter(is_code).collect(),
+            contents,
             symbols: symbols(&elf),
             debug: dwarf.ok().and_then(|dwarf| addr2line::Context::from_dwarf(dwarf).ok()),
             tables: Tables::new(section(&elf, ".eh_frame"), section(&elf, ".eh_frame_hdr")),
@@ -90,6 +93,28 @@ impl Image {
         self.code.iter().find_map(|segment| {
             let within = offset.checked_sub(segment.p_offset)?;
             (within < segment.p_filesz).then(|| segment.p_vaddr + within)
+        })
+    }
+
+    /// Whether this instruction, or the one before, tells the CPU that its loop is only waiting.
+    ///
+    /// That finds a spin loop wherever it is inlined, and in code without symbols. The hint takes
+    /// long, so most samples in such a loop land just after it.
+    pub fn is_at_spin_hint(&self, address: u64) -> bool {
+        /// `pause`, or Arm's `yield` and the `isb` that Rust uses.
+        const HINTS: &[&[u8]] = if cfg!(target_arch = "x86_64") {
+            &[&[0xf3, 0x90]]
+        } else {
+            &[&[0x3f, 0x20, 0x03, 0xd5], &[0xdf, 0x3f, 0x03, 0xd5]]
+        };
+        let offset = self.code.iter().find_map(|segment| {
+            let within =
+                address.checked_sub(segment.p_vaddr).filter(|it| *it < segment.p_filesz)?;
+            usize::try_from(segment.p_offset + within).ok()
+        });
+        let around = offset.and_then(|offset| self.contents.split_at_checked(offset));
+        around.is_some_and(|(before, from)| {
+            HINTS.iter().any(|hint| before.ends_with(hint) || from.starts_with(hint))
         })
     }
 

@@ -1,7 +1,9 @@
 //! The profiler: samples are captured, unwound, symbolised and then added up by function.
 
 mod capture;
+mod history;
 mod image;
+mod program;
 mod space;
 mod tally;
 mod unwind;
@@ -10,6 +12,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use capture::Capture;
+pub use program::Trace;
 use space::AddressSpace;
 use tally::Tally;
 
@@ -17,13 +20,13 @@ use super::{Address, MemoryMap, SamplePlan};
 use crate::model::Metric;
 use crate::model::metric::{name, source, unit};
 use crate::observe::{Findings, Workload};
-use crate::platform::sampler::{Refusal, Sample};
+use crate::platform::sampler::{Refusal, Sample, Scope};
 
 /// Runs the workload once, for this many iterations, and samples the stacks of its timed code.
 ///
 /// Where the kernel refuses, the workload does not run and the findings say why.
 pub fn sample(workload: &mut dyn Workload, iterations: u64, plan: &SamplePlan) -> Findings {
-    let capture = match capture::during(workload, iterations, plan) {
+    let capture = match capture::during(workload, iterations, plan, Scope::OwnThreads) {
         Ok(capture) => capture,
         Err(refusal) => {
             return Findings { unavailable: vec![explain(&refusal)], ..Findings::default() };
@@ -31,8 +34,10 @@ pub fn sample(workload: &mut dyn Workload, iterations: u64, plan: &SamplePlan) -
     };
     let process = std::process::id();
     let space = AddressSpace::new(&MemoryMap::of(process));
-    let tally = tally_samples(&capture.samples, process, &space);
+    findings_of(&tally_samples(&capture.samples, process, &space), &capture, iterations, plan)
+}
 
+fn findings_of(tally: &Tally, capture: &Capture, iterations: u64, plan: &SamplePlan) -> Findings {
     let coverage = capture.coverage();
     let seconds_each = capture.interval.as_secs_f64() / coverage / iterations.max(1) as f64;
     let mut findings = tally.findings(plan.root.as_deref(), |samples| {
@@ -42,7 +47,7 @@ pub fn sample(workload: &mut dyn Workload, iterations: u64, plan: &SamplePlan) -
         [(name::CPU_TIME.to_owned(), time), (name::SAMPLES.to_owned(), samples)].into()
     });
     findings.stacks = tally.stacks(seconds_each);
-    findings.notes.extend(caveats(&capture));
+    findings.notes.extend(caveats(capture));
     findings
 }
 
@@ -65,7 +70,6 @@ pub fn charge_addresses(
     tally.findings(root, |cost| [(name.to_owned(), metric(cost))].into())
 }
 
-/// Takes any set of one process's samples, such as those of one thread.
 fn tally_samples(samples: &[Sample], process: u32, space: &AddressSpace) -> Tally {
     let mut tally = Tally::default();
     let mut counts: HashMap<Vec<u64>, f64> = HashMap::new();
@@ -92,10 +96,10 @@ fn caveats(capture: &Capture) -> Vec<String> {
             capture.lost_share * 100.0
         ));
     }
-    if capture.within_limit < 1.0 {
+    if capture.within_limit() < 1.0 {
         notes.push(format!(
-            "Sampling reached `hotspots.data_limit` after {:.0}% of the timed code.",
-            capture.within_limit * 100.0
+            "Sampling reached its `data_limit` after {:.0}% of the timed code.",
+            capture.within_limit() * 100.0
         ));
     }
     if capture.throttled {

@@ -9,6 +9,7 @@ use super::image::{Frame, Image};
 use super::unwind::Rule;
 use crate::hotspots::{MemoryMap, names};
 
+#[derive(Clone)]
 struct Mapping {
     addresses: Range<u64>,
     offset: u64,
@@ -32,15 +33,30 @@ impl Mapping {
     }
 }
 
+#[derive(Clone)]
 pub struct AddressSpace {
-    executable: PathBuf,
+    /// The project's own code is this file, or in this folder.
+    own: PathBuf,
     code: Vec<Mapping>,
 }
 
 impl AddressSpace {
     pub fn new(map: &MemoryMap) -> Self {
         let code = map.listing.lines().filter_map(Mapping::parse).collect();
-        Self { executable: map.executable.clone(), code }
+        Self { own: map.executable.clone(), code }
+    }
+
+    pub fn empty(own: &Path) -> Self {
+        Self { own: own.to_owned(), code: Vec::new() }
+    }
+
+    pub fn map(&mut self, addresses: Range<u64>, offset: u64, path: PathBuf) {
+        self.code.push(Mapping { addresses, offset, path, image: OnceCell::new() });
+    }
+
+    pub fn is_at_spin_hint(&self, address: u64) -> bool {
+        let found = self.mapping_at(address).and_then(|mapping| self.resolve(mapping, address));
+        found.is_some_and(|(image, address)| image.is_at_spin_hint(address))
     }
 
     pub fn rule_at(&self, address: u64) -> Option<Rule> {
@@ -66,7 +82,7 @@ impl AddressSpace {
     }
 
     fn mapping_at(&self, address: u64) -> Option<&Mapping> {
-        self.code.iter().find(|mapping| mapping.addresses.contains(&address))
+        self.code.iter().rfind(|mapping| mapping.addresses.contains(&address))
     }
 
     fn resolve<'a>(&self, mapping: &'a Mapping, address: u64) -> Option<(&'a Image, u64)> {
@@ -76,9 +92,11 @@ impl AddressSpace {
         Some((image, image.address_of(address - mapping.addresses.start + mapping.offset)?))
     }
 
-    /// The executable has none, because its name changes from build to build.
+    /// The project's own code has none, because its file's name changes from build to build.
     fn module(&self, path: &Path) -> Option<Rc<str>> {
-        let name = path.file_name().filter(|_| path != self.executable)?;
+        let name = path
+            .file_name()
+            .filter(|_| self.own.as_os_str().is_empty() || !path.starts_with(&self.own))?;
         Some(name.to_string_lossy().trim_matches(['[', ']']).into())
     }
 }

@@ -88,9 +88,8 @@ impl Tally {
             let (place, remedy) = match function.module.as_deref() {
                 // The kernel's clock functions, which have no file to read.
                 Some("vdso") => return None,
-                Some(module) => {
-                    (module, "install its debug symbols (for Debian's libc, libc6-dbg)")
-                }
+                Some(module @ "libc.so.6") => (module, "install them (on Debian, libc6-dbg)"),
+                Some(module) => (module, "install its debug symbols"),
                 None => ("code", "build with `strip = false` and `debug = true` in the profile"),
             };
             let percent = function.cost / whole * 100.0;

@@ -1,0 +1,62 @@
+//! What the kernel reports about a sampled program's processes and threads, besides its samples.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use perf_event::data::Record;
+
+// From `linux/perf_event.h`: a type of record that the parser does not know, and bits of `misc`.
+pub(super) const SWITCH: u32 = 14;
+const COMM_EXEC: u16 = 1 << 13;
+const SWITCH_OUT: u16 = 1 << 13;
+const SWITCH_OUT_PREEMPT: u16 = 1 << 14;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Happening {
+    /// On the clock of [`now`](super::clock::now).
+    pub time: u64,
+    pub process: u32,
+    pub thread: u32,
+    pub what: What,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum What {
+    Born { parent_process: u32, parent_thread: u32 },
+    Named { name: String, by_exec: bool },
+    MappedCode { addresses: Range<u64>, offset: u64, path: PathBuf },
+    GotCpu,
+    LeftCpu { to_wait: bool },
+    Ended,
+}
+
+impl Happening {
+    pub(super) fn of(raw: &perf_event::Record<'_>, record: Option<Record<'_>>) -> Option<Self> {
+        // Each ends with the fields that samples have too, which the parser does not pass on.
+        let bytes = raw.to_contiguous();
+        let (rest, time) = bytes.split_last_chunk()?;
+        let (rest, thread) = rest.split_last_chunk()?;
+        let current = (u32::from_ne_bytes(*rest.last_chunk()?), u32::from_ne_bytes(*thread));
+        let has = |bit: u16| raw.misc() & bit != 0;
+        let ((process, thread), what) = match record {
+            Some(Record::Fork(it)) => {
+                ((it.pid, it.tid), What::Born { parent_process: it.ppid, parent_thread: it.ptid })
+            }
+            Some(Record::Comm(it)) => {
+                let name = String::from_utf8_lossy(&it.comm).into_owned();
+                ((it.pid, it.tid), What::Named { name, by_exec: has(COMM_EXEC) })
+            }
+            Some(Record::Mmap2(it)) => {
+                let (addresses, path) = (it.addr..it.addr + it.len, it.filename_os().into());
+                (current, What::MappedCode { addresses, offset: it.pgoff, path })
+            }
+            Some(Record::Exit(it)) => ((it.pid, it.tid), What::Ended),
+            _ if raw.ty() == SWITCH && has(SWITCH_OUT) => {
+                (current, What::LeftCpu { to_wait: !has(SWITCH_OUT_PREEMPT) })
+            }
+            _ if raw.ty() == SWITCH => (current, What::GotCpu),
+            _ => return None,
+        };
+        Some(Self { time: u64::from_ne_bytes(*time), process, thread, what })
+    }
+}

@@ -1,0 +1,19 @@
+//! What the marks in a program add up to.
+//!
+//! Each thread keeps a `ledger`. The `recorder` switches them all on and off, and sums them into
+//! `totals`. `live` is the one recorder of a real process, which `order` sets up.
+
+mod costs;
+mod ledger;
+pub(crate) mod live;
+pub mod order;
+mod pace;
+mod recorder;
+mod settings;
+mod switches;
+#[cfg(test)]
+mod tests;
+mod totals;
+
+pub use settings::RegionSettings;
+pub use switches::Switches;

@@ -1,0 +1,182 @@
+//! What a process's threads share: whether it is collecting, and which event it has reached.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::RegionSettings;
+use super::costs::{Counting, Meter};
+use super::ledger::Ledger;
+use super::order::{Order, Report};
+use super::switches::{Switches, Toggles};
+use super::totals::{Collected, Totals};
+use crate::platform::counting::{Host, Kernel};
+use crate::platform::usage::{self, Usage};
+
+pub struct Recorder {
+    settings: Arc<RegionSettings>,
+    clock: fn() -> u64,
+    counting: Option<Counting>,
+    events: AtomicU64,
+    /// Taken before any thread's ledger.
+    shared: Mutex<Shared>,
+}
+
+struct Shared {
+    is_paused: bool,
+    /// When collecting last began, while it goes on.
+    since: Option<(u64, Option<Usage>)>,
+    collected: Collected,
+    began_on: bool,
+    was_ever_off: bool,
+    threads: Vec<Arc<Thread>>,
+    /// Of the threads that have ended.
+    totals: Totals,
+    switches: Option<Switches>,
+}
+
+/// Only its own thread takes the lock, except to pause, to resume and to finish.
+pub struct Thread {
+    id: u32,
+    is_main: bool,
+    ledger: Mutex<Ledger>,
+}
+
+impl Thread {
+    #[inline]
+    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Recorder {
+    /// `clock` gives nanoseconds.
+    pub fn new(settings: RegionSettings, order: &Order, clock: fn() -> u64) -> Self {
+        let counting = order.counters.as_ref().map(Counting::new);
+        let is_collecting = !order.start_paused && settings.window_holds(0);
+        let shared = Shared {
+            is_paused: order.start_paused,
+            collected: Collected::default(),
+            began_on: is_collecting && settings.is_on_outside(),
+            was_ever_off: !is_collecting,
+            threads: Vec::new(),
+            totals: Totals::new(&settings),
+            switches: order.log_switches.then(|| Switches {
+                process: Toggles::new(is_collecting),
+                other_threads: Toggles::new(settings.is_on_outside()),
+                ..Switches::default()
+            }),
+            since: is_collecting.then(|| (clock(), usage::current())),
+        };
+        Self {
+            settings: Arc::new(settings),
+            clock,
+            counting,
+            events: AtomicU64::new(0),
+            shared: Mutex::new(shared),
+        }
+    }
+
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Gives the calling thread a ledger.
+    pub fn enrol(&self, is_main: bool) -> Arc<Thread> {
+        let meter = Meter::of_this_thread(self.clock, self.counting.as_ref());
+        let mut shared = self.shared();
+        let mut ledger = Ledger::new(Arc::clone(&self.settings), meter, shared.since.is_some());
+        ledger.toggles = shared.switches.as_ref().map(|switches| switches.other_threads.clone());
+        let thread =
+            Arc::new(Thread { id: Host.this_thread(), is_main, ledger: Mutex::new(ledger) });
+        shared.threads.push(Arc::clone(&thread));
+        thread
+    }
+
+    /// Adds an ended thread to the totals, so that threads that come and go take no memory.
+    pub fn retire(&self, thread: &Arc<Thread>) {
+        let mut shared = self.shared();
+        if let Some(place) = shared.threads.iter().position(|known| Arc::ptr_eq(known, thread)) {
+            shared.threads.swap_remove(place);
+            shared.absorb(thread);
+        }
+    }
+
+    pub fn event(&self, thread: &Thread) {
+        let event = self.events.fetch_add(1, Ordering::Relaxed) + 1;
+        let is_in_window = self.settings.window_holds(event);
+        if is_in_window != self.settings.window_holds(event - 1) {
+            self.switch(&mut self.shared());
+        }
+        thread.ledger().begin_event(is_in_window);
+    }
+
+    pub fn set_paused(&self, is_paused: bool) {
+        let mut shared = self.shared();
+        shared.is_paused = is_paused;
+        self.switch(&mut shared);
+    }
+
+    fn switch(&self, shared: &mut Shared) {
+        let is_collecting =
+            !shared.is_paused && self.settings.window_holds(self.events.load(Ordering::Relaxed));
+        if is_collecting == shared.since.is_some() {
+            return;
+        }
+        shared.was_ever_off = true;
+        shared.threads.iter().for_each(|thread| thread.ledger().set_collecting(is_collecting));
+        let now = (self.clock)();
+        shared.end_stretch(now);
+        shared.since = is_collecting.then(|| (now, usage::current()));
+        shared.switches.iter_mut().for_each(|switches| switches.process.set(is_collecting, now));
+    }
+
+    /// All that was measured. Threads that are still running add nothing after this.
+    pub fn finish(&self) -> Report {
+        let mut shared = self.shared();
+        shared.end_stretch((self.clock)());
+        std::mem::take(&mut shared.threads).iter().for_each(|thread| shared.absorb(thread));
+        let mut benchmark = shared.totals.benchmark(&shared.collected, self.counting.as_ref());
+        if shared.totals.measured_nothing(&shared.collected) {
+            benchmark.failure = Some(format!("nothing was measured: {}", self.why_off(&shared)));
+        }
+        Report {
+            is_partial: shared.was_ever_off || shared.totals.left_something_out(),
+            began_on: shared.began_on,
+            switches: shared.switches.take(),
+            benchmark,
+            ..Report::default()
+        }
+    }
+
+    fn why_off(&self, shared: &Shared) -> String {
+        let events = self.events.load(Ordering::Relaxed);
+        match self.settings.start_event {
+            Some(start) if events < start => {
+                format!("`start_event` is {start}, and the program had {events} events; lower it")
+            }
+            _ if shared.collected.time == 0 => {
+                "it was paused throughout; call `paceline_probe::resume()`".to_owned()
+            }
+            _ => "it entered no region that `include` names; check the names".to_owned(),
+        }
+    }
+}
+
+impl Shared {
+    fn end_stretch(&mut self, now: u64) {
+        let Some((began, usage_before)) = self.since.take() else { return };
+        self.collected.time += now - began;
+        if let Some((before, after)) = usage_before.zip(usage::current()) {
+            self.collected.usage.get_or_insert_default().add_between(&before, &after);
+        }
+    }
+
+    fn absorb(&mut self, thread: &Thread) {
+        let mut ledger = thread.ledger();
+        ledger.finish();
+        self.totals.add(&ledger, thread.is_main);
+        if let Some((switches, toggles)) = self.switches.as_mut().zip(ledger.toggles.take()) {
+            switches.threads.insert(thread.id, toggles);
+        }
+    }
+}

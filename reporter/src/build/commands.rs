@@ -1,0 +1,89 @@
+//! Makes one side's `[[command]]` workloads ready to run.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::{Build, Builder, Executable, TargetKey};
+use crate::command::Program;
+use crate::process;
+use crate::settings::CommandSettings;
+
+impl Builder<'_> {
+    /// `build` has the commands' cargo binaries already. `root` is that side's.
+    pub(super) fn add_commands(&self, build: &mut Build, root: &Path) -> Result<()> {
+        let mut outcomes = BTreeMap::new();
+        for command in &self.commands {
+            let key = TargetKey::of_command(&command.name);
+            let program = Some(Program::new(command, self.settings, self.project.output.clone())?);
+            if command.bin.is_some() {
+                if let Some(built) = build.executables.iter_mut().find(|built| built.key == key) {
+                    (built.program, built.folder) = (program, root.to_owned());
+                }
+                continue;
+            }
+            let make = || {
+                process::run_step(root, &command.build, &command.env)
+                    .map_err(|it| format!("{it:#}"))
+            };
+            let outcome =
+                outcomes.entry((&command.build, &command.env)).or_insert_with(make).clone();
+            process::check_interrupt()?;
+            match outcome {
+                Ok(()) => build.executables.push(Executable {
+                    key,
+                    folder: root.to_owned(),
+                    workspace_root: root.to_owned(),
+                    is_compiled: !command.build.is_empty() || !self.settings.build.setup.is_empty(),
+                    program,
+                    ..Executable::default()
+                }),
+                Err(why) => build.broken.push((key, why)),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// With a whole path into the checkout, the base would run the head's files and never differ.
+pub(super) fn check_is_relative(command: &CommandSettings, root: &Path) -> Result<()> {
+    let root = root.to_string_lossy();
+    let paths = [&command.dir].into_iter().chain(&command.stdin).filter_map(|path| path.to_str());
+    let words = [&command.run, &command.args, &command.launcher, &command.build, &command.prepare]
+        .into_iter()
+        .flatten();
+    let leads_inside = |word: &&str| {
+        word.match_indices(&*root).any(|(start, _)| {
+            let is_of_name = |it: char| it.is_alphanumeric() || "-_.".contains(it);
+            !word[..start].ends_with(is_of_name)
+                && !word[start + root.len()..].starts_with(is_of_name)
+        })
+    };
+    match words.chain(command.env.values()).map(String::as_str).chain(paths).find(leads_inside) {
+        Some(word) => bail!(
+            "the command `{}` has `{word}`, which would be the head's on both sides; write it as a path from the root, or from `dir`",
+            command.name
+        ),
+        None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_path_into_the_checkout_is_refused() {
+        let is_refused = |word: &str| {
+            let command =
+                CommandSettings { run: vec![word.to_owned()], ..CommandSettings::default() };
+            check_is_relative(&command, Path::new("/src")).is_err()
+        };
+        assert_eq!(["/src/solver", "cd /src && make", "--in=/src"].map(is_refused), [true; 3]);
+        assert_eq!(
+            ["./src/solver", "lib/src/a", "/src-data/a", "/usr/src"].map(is_refused),
+            [false; 4]
+        );
+    }
+}
