@@ -51,7 +51,7 @@ struct CargoArgs {
 impl SelectionArgs {
     /// The project around the current folder, and its settings with these flags over them.
     pub fn resolve(self) -> Result<(Project, Settings, Scope)> {
-        crate::process::stop_children_on_interrupt()?;
+        crate::process::stop_children_at_any_end()?;
         let project = Project::current()?;
         let mut settings = Settings::load(&project.root)?;
         settings.budget = self.budget.or(settings.budget);

@@ -1,14 +1,10 @@
-//! Benchmarks that go wrong, and a reporter that is stopped.
-
-use std::fs;
-use std::process::{Command, Stdio};
-use std::time::Duration;
+//! Benchmarks that go wrong.
 
 use crate::project::{Finished, Project, SETTINGS};
 
 #[test]
 fn each_way_of_dying_fails_its_own_row() {
-    let names = ["aborts", "exits", "floods", "hangs", "idle", "panics", "token"];
+    let names = ["aborts", "exits", "floods", "forks", "hangs", "idle", "panics", "token"];
     let project =
         Project::with_benches(&names.map(|name| format!("cost!({name:?}, 100);")).concat());
     project.write("paceline.toml", &format!("{SETTINGS}[[benchmark]]\nname = 'hangs'\ntimeout = '1s'")).benches(
@@ -17,6 +13,9 @@ fn each_way_of_dying_fails_its_own_row() {
         c.bench_function("exits", |_| std::process::exit(0));
         let flood = "x".repeat(1 << 20); println!("{flood}"); eprintln!("{flood}");
         cost!("floods", 100);
+        extern "C" { fn fork() -> i32; }
+        // The copy holds the socket open, so only the exit status shows the death.
+        c.bench_function("forks", |_| if unsafe { fork() } == 0 { loop { std::thread::park() } } else { std::process::exit(7) });
         c.bench_function("hangs", |b| b.iter(|| loop { std::thread::park() }));
         c.bench_function("idle", |_| {});
         c.bench_function("panics", |b| b.iter(|| panic!("out of cheese")));
@@ -32,6 +31,7 @@ fn each_way_of_dying_fails_its_own_row() {
             "aborts failed",
             "exits failed",
             "floods unchanged",
+            "forks failed",
             "hangs failed",
             "idle failed",
             "panics failed",
@@ -41,6 +41,7 @@ fn each_way_of_dying_fails_its_own_row() {
     finished
         .says("SIGABRT")
         .says("exited before reporting")
+        .says("exit status: 7")
         .says("timed out after 1s")
         .says("never used its bencher")
         .says("out of cheese");
@@ -84,55 +85,19 @@ fn both_sides_set_up_at_once() {
     assert!(!finished.stdout.contains("whole processes"), "{}", finished.stdout);
 }
 
-/// The benchmark starts a child, says who they both are, and waits for ever.
-#[cfg(target_os = "linux")]
 #[test]
-fn stopping_the_reporter_leaves_no_process_and_no_file() {
-    let project = Project::with_benches(
-        r#"c.bench_function("waits", |b| b.iter(|| {
-            let child = std::process::Command::new("sleep").arg("100").spawn().unwrap();
-            std::fs::write(std::env::var("PIDS").unwrap(), format!("{} {}\n", std::process::id(), child.id())).unwrap();
-            loop { std::thread::park() }
-        }));"#,
+fn a_worker_of_another_protocol_version_is_never_a_pass() {
+    let project = Project::with_benches(r#"cost!("a", 100);"#);
+    project.write(
+        "benches/the-bench.rs",
+        r#"use std::io::{Read, Write};
+        fn main() {
+            let address = std::env::var("PACELINE_COORDINATOR").unwrap();
+            let mut socket = std::os::unix::net::UnixStream::connect(address).unwrap();
+            socket.write_all(b"{\"hello\":{\"protocol\":99}}\n").unwrap();
+            socket.read_to_end(&mut Vec::new()).unwrap();
+        }"#,
     );
-    let eventually = |condition: &dyn Fn() -> bool| {
-        assert!(
-            (0..6000).map(|_| std::thread::sleep(Duration::from_millis(100))).any(|()| condition())
-        );
-    };
-    let is_gone = |pid: &str| {
-        fs::read_to_string(format!("/proc/{pid}/stat"))
-            .map_or(true, |status| status.contains(") Z "))
-    };
-    for signal in ["INT", "TERM", "KILL"] {
-        let (list, temporary) = (project.outside.path().join(signal), tempfile::tempdir().unwrap());
-        let mut command = project.command(&["save", "main"]);
-        let mut reporter = command
-            .env("PIDS", &list)
-            .env("TMPDIR", temporary.path())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        eventually(&|| fs::read_to_string(&list).is_ok_and(|pids| pids.ends_with('\n')));
-        let send = |signal: &str, pid: &str| {
-            Command::new("sh").args(["-c", &format!("kill -{signal} {pid}")]).status().unwrap()
-        };
-        send(signal, &reporter.id().to_string());
-        let status = reporter.wait().unwrap();
-
-        let pids = fs::read_to_string(&list).unwrap();
-        let (worker, child) = pids.trim().split_once(' ').unwrap();
-        eventually(&|| is_gone(worker));
-        if signal == "KILL" {
-            // A killed reporter can do nothing, and the kernel ends only the worker itself.
-            send("KILL", child);
-        } else {
-            assert_eq!(
-                (status.code(), fs::read_dir(temporary.path()).unwrap().count()),
-                (Some(2), 0)
-            );
-            eventually(&|| is_gone(child));
-        }
-        assert_eq!(project.git(&["status", "--porcelain", "--ignored"]), "");
-    }
+    let finished = project.compare(&[]).says("speaks protocol 99");
+    assert!(matches!(finished.code, Some(1 | 2)), "{}", finished.stdout);
 }

@@ -7,6 +7,7 @@ mod baselines;
 mod commands;
 mod faults;
 mod history;
+mod interruptions;
 mod project;
 mod stages;
 mod workspaces;
