@@ -6,6 +6,11 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use paceline_probe::display::visible;
 
+use crate::render::text::shorten;
+
+/// A parser's error may quote a whole line of its input, which can be megabytes.
+const WIDEST_LINE: usize = 1500;
+
 pub fn status(action: &str, message: &str) {
     say(AnsiColor::Green.on_default(), &format!("{action:>12}"), message);
 }
@@ -68,7 +73,8 @@ impl Progress {
 
 fn say(style: Style, label: &str, message: &str) {
     let style = style.bold();
-    let text = message.lines().map(inert).collect::<Vec<_>>().join("\n  | ");
+    let lines = message.lines().map(|line| inert(&shorten(line, WIDEST_LINE)));
+    let text = lines.collect::<Vec<_>>().join("\n  | ");
     // A closed stderr is no reason to lose a verdict.
     let _ = writeln!(anstream::stderr(), "{style}{label}{style:#} {text}");
 }

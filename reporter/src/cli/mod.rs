@@ -3,6 +3,7 @@
 #[cfg(feature = "comment")]
 mod comment;
 mod compare;
+mod completions;
 mod diff;
 mod doctor;
 mod import;
@@ -53,6 +54,8 @@ enum Command {
     Init(init::Args),
     /// Turn the results of VTune, PAPI, perf stat or criterion into a run
     Import(import::Args),
+    /// Print a script that completes `cargo-paceline` in a shell
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -69,6 +72,7 @@ impl Command {
             Self::Doctor(args) => doctor::run(args),
             Self::Init(args) => init::run(args),
             Self::Import(args) => import::run(args),
+            Self::Completions(args) => completions::run(args),
         }
     }
 }

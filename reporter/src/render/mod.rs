@@ -13,7 +13,7 @@ mod numbers;
 mod ranking;
 mod report;
 mod terminal;
-mod text;
+pub(crate) mod text;
 
 use anyhow::Result;
 use paceline_probe::model::Run;

@@ -1,10 +1,12 @@
 //! Stored runs: importing them, judging two of them, and taking them out again.
 
+mod completions;
 mod csv_output;
 mod diff;
 mod fixtures;
 mod forms;
 mod import_command;
+mod limits;
 mod matching;
 mod readers;
 mod refusals;
