@@ -12,6 +12,7 @@ use elf::abi::{PF_X, PT_LOAD, STT_FUNC, STT_GNU_IFUNC};
 use elf::note::Note;
 use elf::segment::ProgramHeader;
 
+use super::spin;
 use super::unwind::{Bytes, Rule, Tables};
 use crate::hotspots::names;
 use crate::platform::sampler::map_object;
@@ -96,26 +97,13 @@ impl Image {
         })
     }
 
-    /// Whether this instruction, or the one before, tells the CPU that its loop is only waiting.
-    ///
-    /// That finds a spin loop wherever it is inlined, and in code without symbols. The hint takes
-    /// long, so most samples in such a loop land just after it.
     pub fn is_at_spin_hint(&self, address: u64) -> bool {
-        /// `pause`, or Arm's `yield` and the `isb` that Rust uses.
-        const HINTS: &[&[u8]] = if cfg!(target_arch = "x86_64") {
-            &[&[0xf3, 0x90]]
-        } else {
-            &[&[0x3f, 0x20, 0x03, 0xd5], &[0xdf, 0x3f, 0x03, 0xd5]]
-        };
         let offset = self.code.iter().find_map(|segment| {
             let within =
                 address.checked_sub(segment.p_vaddr).filter(|it| *it < segment.p_filesz)?;
             usize::try_from(segment.p_offset + within).ok()
         });
-        let around = offset.and_then(|offset| self.contents.split_at_checked(offset));
-        around.is_some_and(|(before, from)| {
-            HINTS.iter().any(|hint| before.ends_with(hint) || from.starts_with(hint))
-        })
+        offset.is_some_and(|offset| spin::is_near_hint(self.contents, offset))
     }
 
     pub fn rule_at(&self, address: u64) -> Option<Rule> {

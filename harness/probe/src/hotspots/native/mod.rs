@@ -5,6 +5,7 @@ mod history;
 mod image;
 mod program;
 mod space;
+mod spin;
 mod tally;
 mod unwind;
 
