@@ -144,6 +144,18 @@ fn an_extrapolated_count_never_looks_exact() {
 }
 
 #[test]
+fn a_count_whose_interval_holds_zero_is_not_said_to_have_moved() {
+    let mut slower = row("a", Slower, 0.1);
+    for (metric, low) in [("cycles", -0.3), ("branches", 0.1)] {
+        let mut count = counter(metric, 500.0, 600.0);
+        count.change.iter_mut().for_each(|it| (it.low, it.high) = (Some(low), Some(0.9)));
+        slower.metrics.push(count);
+    }
+    let shown = human(&comparison(vec![slower]));
+    assert!(shown.contains("branches +20.0%") && !shown.contains("cycles +20.0%"), "{shown}");
+}
+
+#[test]
 fn one_name_in_two_packages_is_told_apart() {
     let mut other = row("parse", Unchanged, 0.0);
     other.key.package = Some("lib".to_owned());

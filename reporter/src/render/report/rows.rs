@@ -5,7 +5,7 @@ use paceline_probe::model::metric::name as metric;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Scope, place};
-use crate::comparison::{Cause, MetricChange, Presence, Row, Verdict};
+use crate::comparison::{Cause, Change, MetricChange, Presence, Row, Verdict};
 use crate::render::document::Align::{Left, Right};
 use crate::render::document::{Block, Line, Table, TableRow, Tone, name, text, toned};
 use crate::render::numbers::{self, is_noise, metric_change, metric_label, metric_order};
@@ -142,7 +142,9 @@ fn counters(row: &Row) -> Vec<String> {
 }
 
 fn is_telling(counter: &MetricChange) -> bool {
-    let moved = (counter.head - counter.base).abs() > 0.01 * counter.base.abs();
+    let may_be_chance = |change: Change| change.low <= Some(0.0) && change.high >= Some(0.0);
+    let moved = (counter.head - counter.base).abs() > 0.01 * counter.base.abs()
+        && !counter.change.is_some_and(may_be_chance);
     let judged = matches!(counter.verdict, Some(Verdict::Slower | Verdict::Faster));
     // That instructions stayed put says as much as that they moved.
     judged || counter.metric == metric::INSTRUCTIONS || (moved && !is_noise(counter))
