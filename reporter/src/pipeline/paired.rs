@@ -44,13 +44,6 @@ impl Pipeline<'_> {
         let mut comparison =
             self.take_turns(Sides { base: &base_build, head: &head_build }, sides, Purpose::Gate)?;
         comparison.notes.extend(base.note);
-        if is_same {
-            comparison.notes.insert(
-                0,
-                "the head is the base, with no edits, so this commit was measured against itself"
-                    .to_owned(),
-            );
-        }
         Ok(comparison)
     }
 

@@ -30,7 +30,7 @@ impl Live {
 }
 
 /// Makes Ctrl-C kill every child. The main thread then unwinds through its ordinary clean-up.
-/// For an end that cannot be caught, there is the [`Reaper`].
+/// For an end that cannot be caught, there is the reaper.
 pub fn stop_children_at_any_end() -> Result<()> {
     Live::lock().reaper = Some(Reaper::start().context("cannot start a second process")?);
     let stop = || {

@@ -198,7 +198,8 @@ fn a_stale_lock_file_and_a_base_that_does_not_build_are_survived() {
 fn a_clean_default_branch_is_measured_against_itself() {
     let project = Project::with_benches(r#"cost!("a", 100);"#);
     project.git(&["checkout", "main"]);
-    assert_eq!(project.compare(&[]).exits(0).says("against itself").verdicts(), ["a unchanged"]);
+    assert_eq!(project.compare(&[]).exits(0).verdicts(), ["a unchanged"]);
+    project.run(&["compare"]).exits(0).says("compared with itself");
     let checked = project.run(&["self-check", "--format=json"]).exits(0).json();
     assert_eq!(
         (&checked["method"], checked["benchmarks"][0]["resolution"].is_f64()),
