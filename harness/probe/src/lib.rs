@@ -44,7 +44,7 @@ pub mod hotspots;
 #[doc(hidden)]
 pub mod protocol;
 
-// Recording needs these too.
+// Recording needs these too. A macro would be shorter, but would hide their files from rustfmt.
 #[cfg(feature = "internal")]
 #[doc(hidden)]
 pub mod counters;
