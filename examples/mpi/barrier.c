@@ -7,7 +7,7 @@ int main(int count, char **arguments) {
     int rank;
     MPI_Init(&count, &arguments);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    for (unsigned round = 0; rank == 0 && round < 30000000; round++) {
+    for (unsigned round = 0; rank == 0 && round < 50000000; round++) {
         state = state * 31 + round;
     }
     MPI_Barrier(MPI_COMM_WORLD);

@@ -41,7 +41,7 @@ describe_project() {
         cargo metadata --format-version 1 --all-features --filter-platform "$(rustc --print host-tuple)"
     else
         jq -n --arg root "$PWD" '{packages: [], workspace_root: $root, target_directory: ($root + "/target")}'
-    fi | jq --arg from "$REPORTER" '.packages += [$from | select(. != "") | {name: "paceline", version: .} +
+    fi | jq --arg from "${REPORTER:-}" '.packages += [$from | select(. != "") | {name: "paceline", version: .} +
         if contains("#") then {source: ("git+" + .)}
         elif test("^[0-9]+[.][0-9]+[.][0-9]+") then {source: "/crates.io-index"}
         else {manifest_path: (. + "/harness/Cargo.toml")} end]'

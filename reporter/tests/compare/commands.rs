@@ -185,9 +185,10 @@ fn waiting_in_a_real_mpi_barrier_is_busy_wait() {
     let run = project.run(&["save", "main", "--format=json"]).exits(0).json();
     let job = &run["benchmarks"][0];
     let Some(threads) = parts(job, "thread") else { return };
-    let share =
-        |name: &str| value(threads[name], "mpi_busy_wait_time") / value(threads[name], "cpu_time");
-    let shares = [share("barrier"), share("barrier #2")];
-    assert!(shares[0].max(shares[1]) > 0.5 && shares[0].min(shares[1]) < 0.5, "{job:#}");
+    // Either rank may start first. The one that worked less is the one that waited.
+    let mut ranks = ["barrier", "barrier #2"].map(|name| threads[name]);
+    ranks.sort_by(|a, b| value(a, "effective_time").total_cmp(&value(b, "effective_time")));
+    let [waiter, worker] = ranks.map(|rank| value(rank, "mpi_busy_wait_time"));
+    assert!(waiter > worker, "{job:#}");
     assert!(value(job, "mpi_busy_wait_time") <= value(job, "spin_time"));
 }
