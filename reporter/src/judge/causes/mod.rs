@@ -115,9 +115,13 @@ fn blame(shift: &Shift) -> (Vec<Cause>, Option<String>) {
         let accounted = shift.accounted_for_by(name::INSTRUCTIONS)?;
         rank::exact(exact.as_ref().filter(|_| accounted >= least)?, shift)
     };
-    let causes = by_instructions(0.5)
-        .or_else(|| rank::sampled(sampled.as_ref()?, shift))
-        .or_else(|| by_instructions(kind::LEAST_ACCOUNTED));
+    let by_time = || {
+        let mut causes = rank::sampled(sampled.as_ref()?, shift)?;
+        rank::changed_work_first(&mut causes, &by_instructions(0.0).unwrap_or_default());
+        Some(causes)
+    };
+    let causes =
+        by_instructions(0.5).or_else(by_time).or_else(|| by_instructions(kind::LEAST_ACCOUNTED));
     match causes {
         Some(causes) => {
             let remark = whereabouts(&causes, shift);

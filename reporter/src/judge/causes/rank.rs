@@ -99,6 +99,15 @@ pub fn sampled(profiles: &Profiles, shift: &Shift) -> Option<Vec<Cause>> {
     causes(moves.collect(), whole.base.value * (ratio - 1.0) * shift.direction, profiles, shift)
 }
 
+/// New work can slow its neighbours, through the caches and the branch predictor, by more than it
+/// costs itself. They are not what a reviewer can mend, so they go after it.
+pub fn changed_work_first(by_time: &mut [Cause], by_instructions: &[Cause]) {
+    by_time.sort_by_key(|cause| {
+        let is_counted = by_instructions.first().is_some_and(|it| it.function == cause.function);
+        !(cause.share >= LEAST_FIRST_SHARE && (is_counted || cause.presence != Presence::Both))
+    });
+}
+
 /// The standard error of the change in a function's time, given the sides' totals.
 fn sampling_error(function: &Function, whole: &Function, scale: f64) -> f64 {
     share_error(function, whole) * (whole.base.value * whole.head.value * scale).sqrt()

@@ -99,6 +99,26 @@ fn a_renamed_or_split_function_is_not_blamed() {
 }
 
 #[test]
+fn new_work_goes_before_the_neighbour_that_it_slowed() {
+    let base = [("victim", 1000.0), ("rest", 3000.0)];
+    let with_new = |cost| [("victim", 2200.0), ("rest", 3000.0), ("new", cost)];
+    assert_eq!(names_of(sampled(paired(0.5), &base, &with_new(800.0))), ["new", "victim"]);
+    // A small newcomer is no more than a bystander.
+    assert_eq!(names_of(sampled(paired(0.35), &base, &with_new(200.0))), ["victim", "new"]);
+
+    let base = [("victim", 1000.0), ("grown", 500.0), ("rest", 6000.0)];
+    let head = [("victim", 3000.0), ("grown", 1750.0), ("rest", 6000.0)];
+    let mut row = sampled(paired(3250.0 / 7500.0), &base, &head);
+    assert_eq!(names_of(row.clone()), ["victim", "grown"]);
+    for (side, counts) in sides(&mut row).into_iter().zip([[10.0, 5.0, 60.0], [10.0, 9.0, 60.0]]) {
+        let metric = |count| (name::INSTRUCTIONS.to_owned(), Metric::new(count, "count", "test"));
+        side.metrics.extend([metric(counts.iter().sum())]);
+        side.parts.iter_mut().zip(counts).for_each(|(it, n)| it.metrics.extend([metric(n)]));
+    }
+    assert_eq!(names_of(row), ["grown", "victim"]);
+}
+
+#[test]
 fn a_slower_replacement_is_blamed() {
     let row = sampled(
         paired(1.0),
