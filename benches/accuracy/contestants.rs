@@ -4,10 +4,11 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use cargo_paceline::comparison::{Comparison, Verdict};
+use cargo_paceline::comparison::Verdict;
 use cargo_paceline::process::capture;
+use paceline_benches::repository::Repository;
 
-use crate::repository::{BENCHMARKS, Edit, Repository};
+use crate::pull_request::{BENCHMARKS, Edit};
 
 pub struct Answer {
     /// In the order of [`BENCHMARKS`].
@@ -17,12 +18,8 @@ pub struct Answer {
 }
 
 pub fn paceline(repository: &Repository, edit: &Edit) -> Result<Answer> {
-    repository.apply(edit)?;
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(["paceline", "compare", "--base=main", "--threshold=1%", "--format=json"]);
-    let output = command.current_dir(&repository.root).env_remove("CARGO_TARGET_DIR").output()?;
-    let comparison: Comparison = serde_json::from_slice(&output.stdout)
-        .with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
+    edit.apply(repository)?;
+    let comparison = repository.compare(&["--threshold=1%"])?;
     let verdict =
         |name: &&str| Some(comparison.benchmarks.iter().find(|row| row.key.name == *name)?.verdict);
     let verdicts = BENCHMARKS
@@ -37,10 +34,10 @@ pub fn paceline(repository: &Repository, edit: &Edit) -> Result<Answer> {
 pub fn criterion(repository: &Repository, edit: &Edit, seconds: f64) -> Result<Answer> {
     let mut spent = 0.0;
     let mut measure = |edit: &Edit, baseline: &str| {
-        repository.apply(edit)?;
+        edit.apply(repository)?;
         let bench = || {
             let mut cargo = Command::new("cargo");
-            cargo.arg("bench").current_dir(&repository.root).env_remove("CARGO_TARGET_DIR");
+            repository.inside(cargo.arg("bench"));
             cargo
         };
         capture(bench().arg("--no-run"))?;

@@ -3,17 +3,17 @@
 //! `cargo run --release -p paceline-benches --bin accuracy`
 
 mod contestants;
-mod repository;
+mod pull_request;
 
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use cargo_paceline::comparison::Verdict;
 use clap::Parser;
+use paceline_benches::repository::Harness;
 
 use contestants::Answer;
-use repository::{BENCHMARKS, Edit, Repository};
+use pull_request::{BENCHMARKS, Edit};
 
 /// The changes in a pull request that has any, in percent. They go to benchmarks at random.
 const CHANGES: [i32; 5] = [2, 2, 5, 5, -5];
@@ -31,32 +31,12 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    // This program is also the reporter that it scores, so that it cannot score a stale one.
-    if let Some(code) = cargo_paceline::build::wrapper::run_if_invoked() {
-        return code;
-    }
-    if std::env::args().nth(1).as_deref() == Some("paceline") {
-        return cargo_paceline::cli::main();
-    }
-    score(&Options::parse())
-        .inspect_err(|error| eprintln!("error: {error:#}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    paceline_benches::main_with_reporter(|| score(&Options::parse()))
 }
 
 fn score(options: &Options) -> Result<()> {
-    let project =
-        Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this package is in the workspace");
-    let scratch = project.join("target/accuracy");
-    let harness = format!(
-        "{{ package = 'paceline', path = '{}', default-features = false }}",
-        project.join("harness").display()
-    );
-    let paceline = Repository::create(&scratch.join("paceline"), &harness)?;
-    let criterion = Repository::create(
-        &scratch.join("criterion"),
-        "{ version = '0.8', default-features = false, features = ['cargo_bench_support'] }",
-    )?;
-
+    let paceline = pull_request::base(Harness::Paceline)?;
+    let criterion = pull_request::base(Harness::Criterion)?;
     let mut random = fastrand::Rng::with_seed(options.seed);
     let (mut edits, mut answers) = (Vec::new(), [Vec::new(), Vec::new()]);
     for number in 0..2 * options.runs {

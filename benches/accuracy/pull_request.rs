@@ -1,23 +1,23 @@
 //! The suite in a scratch git repository, and pull requests against it.
 
 use std::fmt::Write;
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::Result;
-use cargo_paceline::process::capture;
+use paceline_benches::repository::{Harness, Repository};
 
 pub const BENCHMARKS: [&str; 7] =
     ["tiny", "parse", "allocate", "search", "long", "batched", "threads"];
 /// Units of work in each benchmark on the base, so one more is half a percent.
 const UNITS: i32 = 200;
 
-const MANIFEST: &str = "package = { name = 'suite', edition = '2024' }
-lib.bench = false
-bench = [{ name = 'suite', harness = false }]
-workspace = {}
-";
+pub fn base(harness: Harness) -> Result<Repository> {
+    let repository = Repository::create("accuracy", harness)?;
+    repository.write("src/lib.rs", include_str!("suite/src/lib.rs"))?;
+    repository.write("benches/suite.rs", include_str!("suite/benches/suite.rs"))?;
+    Edit::default().apply(&repository)?;
+    repository.commit_base()?;
+    Ok(repository)
+}
 
 /// What a pull request does.
 #[derive(Default)]
@@ -28,39 +28,11 @@ pub struct Edit {
     pub idle_lines: u32,
 }
 
-pub struct Repository {
-    pub root: PathBuf,
-}
-
-impl Repository {
-    /// `harness` is the value of the `criterion` line. Builds from an earlier run are kept.
-    pub fn create(root: &Path, harness: &str) -> Result<Self> {
-        let repository = Self { root: root.to_owned() };
-        _ = fs::remove_dir_all(root.join(".git"));
-        repository
-            .write("Cargo.toml", &format!("{MANIFEST}dev-dependencies.criterion = {harness}\n"))?;
-        repository.write(".gitignore", "/target\nCargo.lock\n")?;
-        repository.write("src/lib.rs", include_str!("suite/src/lib.rs"))?;
-        repository.write("benches/suite.rs", include_str!("suite/benches/suite.rs"))?;
-        repository.apply(&Edit::default())?;
-        let identity = [
-            "-c",
-            "user.name=accuracy",
-            "-c",
-            "user.email=accuracy@example.invalid",
-            "-c",
-            "commit.gpgsign=false",
-        ];
-        for step in [&["init", "-b", "main"][..], &["add", "."], &["commit", "-m", "base"]] {
-            capture(Command::new("git").args(identity).args(step).current_dir(root))?;
-        }
-        Ok(repository)
-    }
-
+impl Edit {
     /// Makes the working tree the base with this edit on it.
-    pub fn apply(&self, edit: &Edit) -> Result<()> {
+    pub fn apply(&self, repository: &Repository) -> Result<()> {
         let mut units = String::new();
-        for (name, percent) in BENCHMARKS.iter().zip(edit.percents) {
+        for (name, percent) in BENCHMARKS.iter().zip(self.percents) {
             writeln!(
                 units,
                 "const {}: u32 = {};",
@@ -68,16 +40,10 @@ impl Repository {
                 UNITS + UNITS * percent / 100
             )?;
         }
-        self.write("units.rs", &units)?;
-        let lines: String = (0..edit.idle_lines)
+        repository.write("units.rs", &units)?;
+        let lines: String = (0..self.idle_lines)
             .map(|line| format!("let value = std::hint::black_box(value ^ {});\n", 977 * line))
             .collect();
-        self.write("src/idle.rs", &format!("#[inline(never)]\npub fn idle(value: u64) -> u64 {{\n{lines}std::hint::black_box(value)\n}}\n"))
-    }
-
-    fn write(&self, path: &str, text: &str) -> Result<()> {
-        let path = self.root.join(path);
-        fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
-        Ok(fs::write(path, text)?)
+        repository.write("src/idle.rs", &format!("#[inline(never)]\npub fn idle(value: u64) -> u64 {{\n{lines}std::hint::black_box(value)\n}}\n"))
     }
 }

@@ -1,8 +1,5 @@
-use cargo_paceline::{build, cli, command, process};
+use cargo_paceline::cli;
 
 fn main() -> std::process::ExitCode {
-    build::wrapper::run_if_invoked()
-        .or_else(command::run_if_invoked)
-        .or_else(process::reaper::run_if_invoked)
-        .unwrap_or_else(cli::main)
+    cli::run_if_copy().unwrap_or_else(cli::main)
 }

@@ -25,7 +25,7 @@ pub(super) fn install(cargo: &mut Command, inner: Option<&Path>) -> Result<()> {
 }
 
 /// Runs the compiler, if cargo started this process to do so.
-pub fn run_if_invoked() -> Option<ExitCode> {
+pub(crate) fn run_if_invoked() -> Option<ExitCode> {
     let inner = std::env::var_os(INNER_VARIABLE)?;
     let words: Vec<OsString> = [inner]
         .into_iter()

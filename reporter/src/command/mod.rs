@@ -89,7 +89,7 @@ impl Program {
 }
 
 /// Serves the coordinator, if that is what this process was started for.
-pub fn run_if_invoked() -> Option<ExitCode> {
+pub(crate) fn run_if_invoked() -> Option<ExitCode> {
     let program: Program = serde_json::from_str(&std::env::var(PROGRAM_VARIABLE).ok()?).ok()?;
     let mut worker = worker::Worker::new(program);
     let mut session = Session::open()?;

@@ -32,7 +32,7 @@ impl Reaper {
 }
 
 /// Waits for the reporter to end, if that is what this process was started for.
-pub fn run_if_invoked() -> Option<ExitCode> {
+pub(crate) fn run_if_invoked() -> Option<ExitCode> {
     std::env::var_os(REAPER_VARIABLE)?;
     let last = io::stdin().lines().map_while(Result::ok).last().unwrap_or_default();
     for group in serde_json::from_str::<Vec<u32>>(&last).unwrap_or_default() {

@@ -1,0 +1,130 @@
+//! Measures whole commands at sizes that are too slow for `cargo bench`, each against its bar.
+//!
+//! `cargo run --release -p paceline-benches --bin scale`
+
+use std::fs;
+use std::process::{Command, ExitCode, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use cargo_paceline::process::capture;
+use cargo_paceline::render::Format;
+use clap::{Parser, ValueEnum};
+use paceline_benches::repository::{Harness, Repository};
+use paceline_benches::runs::stored_run;
+use paceline_probe::platform::process;
+
+#[derive(Parser)]
+struct Options {
+    #[arg(value_enum, default_values = ["diff", "build", "suite"])]
+    parts: Vec<Part>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    /// `diff` of 10,000 benchmarks, in each format
+    Diff,
+    /// A cold build of a project's benches, beside criterion's
+    Build,
+    /// `compare` with 50 benchmarks and with 500
+    Suite,
+}
+
+fn main() -> ExitCode {
+    paceline_benches::main_with_reporter(|| {
+        let mut met = true;
+        for part in Options::parse().parts {
+            met &= match part {
+                Part::Diff => diff()?,
+                Part::Build => build()?,
+                Part::Suite => suite()?,
+            };
+        }
+        ensure!(met, "a bar was missed");
+        Ok(())
+    })
+}
+
+fn judge(figures: &str, bar: &str, met: bool) -> bool {
+    println!("{figures} (bar: {bar}; {})", if met { "met" } else { "MISSED" });
+    met
+}
+
+fn diff() -> Result<bool> {
+    // In a cargo project, where `diff` also keeps its comparison.
+    let project = with_benchmarks(Harness::Paceline, 1)?;
+    let folder = tempfile::tempdir()?;
+    let files = ["base.json", "head.json"].map(|name| folder.path().join(name));
+    for (file, factor) in files.iter().zip([1.0, 1.5]) {
+        fs::write(file, stored_run(10_000, factor))?;
+    }
+    let mut met = true;
+    for format in Format::value_variants().iter().filter_map(Format::to_possible_value) {
+        let mut reporter = paceline_benches::reporter()?;
+        reporter.args(["diff", "--format", format.get_name()]).args(&files);
+        reporter.stdout(fs::File::create(folder.path().join("output"))?).stderr(Stdio::null());
+        let life = process::run(project.inside(&mut reporter))?;
+        ensure!(life.status.code() == Some(1), "`diff` did not find the slower rows");
+        let seconds = life.elapsed.as_secs_f64();
+        let megabytes = life.peak_memory.context("this system gives no peak memory")? as f64 / 1e6;
+        let figures = format!("diff as {}: {seconds:.2} s, {megabytes:.0} MB", format.get_name());
+        met &= judge(&figures, "2 s and 500 MB", seconds < 2.0 && megabytes < 500.0);
+    }
+    Ok(met)
+}
+
+fn build() -> Result<bool> {
+    let cold_seconds = |harness| {
+        let project = with_benchmarks(harness, 12)?;
+        let cargo = |words: &[&str]| capture(project.inside(Command::new("cargo").args(words)));
+        cargo(&["fetch"])?;
+        cargo(&["clean"])?;
+        let began = Instant::now();
+        cargo(&["bench", "--no-run"])?;
+        anyhow::Ok(began.elapsed().as_secs_f64())
+    };
+    let (ours, theirs) = (cold_seconds(Harness::Paceline)?, cold_seconds(Harness::Criterion)?);
+    let ratio = ours / theirs;
+    let figures = format!("cold build: {ours:.0} s, {ratio:.2} times criterion's {theirs:.0} s");
+    Ok(judge(&figures, "1.5 times", ratio <= 1.5))
+}
+
+fn suite() -> Result<bool> {
+    let seconds_each = |count: usize| {
+        let project = with_benchmarks(Harness::Paceline, count)?;
+        project.commit_base()?;
+        project.write("src/lib.rs", "// A harmless edit.")?;
+        let comparison = project.compare(&[])?;
+        let rows = comparison.benchmarks.iter();
+        let measured = rows.filter(|row| row.change.is_some() && !row.unchecked).count();
+        ensure!(measured == count, "only {measured} of {count} benchmarks were measured");
+        println!("{}", cargo_paceline::render::headline(&comparison));
+        anyhow::Ok(comparison.measuring_seconds / count as f64)
+    };
+    let (few, many) = (seconds_each(50)?, seconds_each(500)?);
+    let figures = format!("compare: {few:.2} s a benchmark among 50, and {many:.2} s among 500");
+    Ok(judge(&figures, "1.5 times", many < 1.5 * few))
+}
+
+/// Every fifty benchmarks are alike, so that only their number differs between suites.
+fn with_benchmarks(harness: Harness, count: usize) -> Result<Repository> {
+    let project = Repository::create("scale", harness)?;
+    project.write("src/lib.rs", "")?;
+    let source = format!(
+        r#"use std::hint::black_box;
+        fn all(c: &mut criterion::Criterion) {{
+            for index in 0..{count}_u64 {{
+                let values = Vec::from_iter((0..100 + 20 * (index % 50)).map(|n| n * 7919 % 1009));
+                c.bench_function(&format!("sort/{{index}}"), |b| b.iter(|| {{
+                    let mut sorted = black_box(&values).clone();
+                    sorted.sort_unstable();
+                    sorted
+                }}));
+            }}
+        }}
+        criterion::criterion_group!(benches, all);
+        criterion::criterion_main!(benches);"#
+    );
+    project.write("benches/suite.rs", &source)?;
+    Ok(project)
+}
