@@ -148,6 +148,7 @@ pub struct Row {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// False when the settings say that this row never fails the gate.
+    #[serde(rename = "gate")]
     pub gates: bool,
     /// The gate needed an answer for this row and did not get one.
     #[serde(default, skip_serializing_if = "is_default")]

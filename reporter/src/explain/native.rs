@@ -93,7 +93,7 @@ pub fn sample(tours: &mut [Tour], settings: &Settings) {
 
 fn sampling(tour: &Tour, stop: &Stop, longest_call: f64, settings: &Settings) -> Inspection {
     let mut plan = settings.hotspots.plan(&tour.root);
-    if settings.hotspots.interval.is_none() {
+    if settings.hotspots.sampling_interval.is_none() {
         plan.interval = plan.interval.max(Duration::from_secs_f64(longest_call / MOST_SAMPLES));
         if stop.shape.is_command && stop.shape.threaded {
             plan.interval = plan.interval.max(PARALLEL_INTERVAL);

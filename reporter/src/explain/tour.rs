@@ -23,7 +23,7 @@ pub struct Tour<'a> {
 
 impl<'a> Tour<'a> {
     pub fn visitor(&self, settings: &Settings) -> Visitor<'a> {
-        Visitor::new(self.executable, Vec::new(), settings.setup_timeout())
+        Visitor::new(self.executable, Vec::new(), settings.startup_timeout())
     }
 }
 

@@ -89,7 +89,7 @@ impl<L: Lab> Driver<'_, L> {
         target: &mut TargetEvidence,
     ) -> Result<(), (&'v Visit, Mishap)> {
         // A side that waits for the other's lock would wait for ever, and the survey has shown what is normal.
-        let patience = well_beyond(target.startup).min(self.settings.setup_timeout());
+        let patience = well_beyond(target.startup).min(self.settings.startup_timeout());
         let on_the_way = |side, fault| Mishap { side, fault, on_the_way: true };
         let [first, second] = self.random_order();
         let mut started = Sides::default();
@@ -192,7 +192,7 @@ impl<L: Lab> Driver<'_, L> {
         visits: &[&'v Visit],
         target: &TargetEvidence,
     ) -> Result<Vec<Vec<Turn>>, (&'v Visit, Fault)> {
-        let patience = self.settings.setup_timeout();
+        let patience = self.settings.startup_timeout();
         let mut worker = self.lab.start(stage.launch(side)).map_err(|fault| (visits[0], fault))?;
         let mut order: Vec<_> = (0..visits.len()).collect();
         order.sort_by_key(|index| position(&target.rows[visits[*index].row], side));

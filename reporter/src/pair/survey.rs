@@ -58,7 +58,7 @@ impl<L: Lab> Driver<'_, L> {
     }
 
     fn walk(&mut self, launch: Launch, target: &TargetEvidence, deadline: Option<f64>) -> Walk {
-        let patience = self.settings.setup_timeout();
+        let patience = self.settings.startup_timeout();
         let mut walk = Walk { sightings: Vec::new(), ending: Ok(false), startup: 0.0 };
         let mut worker = None;
         let mut failed_last: Option<String> = None;

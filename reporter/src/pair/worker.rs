@@ -174,7 +174,7 @@ impl Worker for WorkerProcess {
     fn arrive(&mut self, patience: Duration) -> Result<Arrival, Fault> {
         let (since, mut summarised) = (Instant::now(), false);
         loop {
-            match self.receive(since, patience, "setup_timeout") {
+            match self.receive(since, patience, "startup_timeout") {
                 Ok(Reply::Hello { protocol: protocol::VERSION }) => {}
                 Ok(Reply::Hello { protocol }) => {
                     return Err(Fault(format!(

@@ -25,6 +25,7 @@ pub struct BuildSettings {
     /// Untracked files and folders, from the workspace root, that the base needs too.
     pub shared: Vec<PathBuf>,
     /// A program and its arguments, run in each side's workspace root before it is built.
+    #[serde(deserialize_with = "super::command::words")]
     pub setup: Vec<String>,
 }
 

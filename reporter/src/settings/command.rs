@@ -52,7 +52,7 @@ pub struct CommandSettings {
     /// Measure nothing until the program calls `paceline_probe::resume()`.
     #[serde(default)]
     pub start_paused: bool,
-    /// As `interval` in `[hotspots]`.
+    /// As in `[hotspots]`.
     pub sampling_interval: Option<Interval>,
     /// As in `[hotspots]`.
     pub data_limit: Option<Size>,
@@ -62,7 +62,7 @@ pub struct CommandSettings {
     pub regions: Option<RegionSettings>,
 }
 
-fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+pub(super) fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     Vec::deserialize(deserializer).map_err(|_| {
         D::Error::custom(
             r#"write each word as a string in a list, as in ["sort", "-n"], or ["sh", "-c", "a | b"] for a shell"#,

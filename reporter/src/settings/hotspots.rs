@@ -13,7 +13,7 @@ use super::values::Span;
 #[serde(default, deny_unknown_fields)]
 pub struct HotspotSettings {
     /// The CPU time between two stack samples, from 10us to 1s. The default is 100us.
-    pub interval: Option<Interval>,
+    pub sampling_interval: Option<Interval>,
     /// The most sample data to take for one benchmark. The default is 256MiB.
     pub data_limit: Option<Size>,
     /// Whether to count with Callgrind where there are no hardware counters. The default is true.
@@ -25,7 +25,7 @@ impl HotspotSettings {
     pub fn plan(&self, root: &Path) -> SamplePlan {
         let default = SamplePlan::default();
         SamplePlan {
-            interval: self.interval.map_or(default.interval, |interval| interval.0),
+            interval: self.sampling_interval.map_or(default.interval, |it| it.0),
             data_limit: self.data_limit.map_or(default.data_limit, |size| size.0),
             root: Some(root.to_owned()),
         }
@@ -87,7 +87,7 @@ mod tests {
 
     #[test]
     fn settings_reach_the_plan() {
-        let text = "interval = \"1ms\"\ndata_limit = \"1.5 MiB\"";
+        let text = "sampling_interval = \"1ms\"\ndata_limit = \"1.5 MiB\"";
         let plan = toml::from_str::<HotspotSettings>(text).unwrap().plan(Path::new("here"));
         assert_eq!((plan.interval, plan.data_limit), (Duration::from_millis(1), 1_572_864));
     }
@@ -95,8 +95,8 @@ mod tests {
     #[test]
     fn values_out_of_range_are_refused() {
         for (text, why) in [
-            ("interval = \"1us\"", "from 10us to 1s"),
-            ("interval = \"5m\"", "from 10us to 1s"),
+            ("sampling_interval = \"1us\"", "from 10us to 1s"),
+            ("sampling_interval = \"5m\"", "from 10us to 1s"),
             ("data_limit = \"64\"", "such as 64MiB"),
             ("data_limit = \"1,5GB\"", "such as 64MiB"),
             ("data_limit = \"0MB\"", "above zero"),

@@ -42,7 +42,7 @@ pub struct Settings {
     /// How long one call of a benchmark may take. The default is 60s.
     pub timeout: Option<Span>,
     /// How long a bench target may take to reach its next benchmark. The default is 5m.
-    pub setup_timeout: Option<Span>,
+    pub startup_timeout: Option<Span>,
     pub build: BuildSettings,
     pub layout: LayoutSettings,
     pub counters: counters::CounterSettings,

@@ -99,8 +99,8 @@ impl Settings {
         }
     }
 
-    pub fn setup_timeout(&self) -> Duration {
-        self.setup_timeout.map_or(Duration::from_secs(300), |span| span.0)
+    pub fn startup_timeout(&self) -> Duration {
+        self.startup_timeout.map_or(Duration::from_secs(300), |span| span.0)
     }
 
     /// `fail_on`, as a comparison records it.

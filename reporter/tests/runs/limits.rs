@@ -45,8 +45,8 @@ fn a_huge_file_is_refused_unread() {
 fn endless_nesting_is_refused_in_every_syntax() {
     let folder = Folder::new();
     let one = run(&[("time", 1.0)]);
-    let regions = format!(r#""regions": {}, "gates""#, nested(r#"[{"regions":"#, "}]"));
-    folder.write("rows.json", to_json(&compare(&one, &one, "")).replace(r#""gates""#, &regions));
+    let regions = format!(r#""regions": {}, "gate""#, nested(r#"[{"regions":"#, "}]"));
+    folder.write("rows.json", to_json(&compare(&one, &one, "")).replace(r#""gate""#, &regions));
     let unknown = format!(r#""later": {}, "metrics""#, nested("[", "]"));
     folder.write("run.json", to_json(&one).replace(r#""metrics""#, &unknown));
     folder

@@ -91,10 +91,10 @@ impl Valgrind {
         let folder = tempfile::Builder::new().prefix("paceline-callgrind-").tempdir();
         let folder = folder.as_ref().map(|folder| folder.path());
         let patience = if tour.stops.iter().any(|stop| stop.needs.instructions) {
-            settings.setup_timeout()
+            settings.startup_timeout()
         } else {
             settings
-                .setup_timeout()
+                .startup_timeout()
                 .min(10 * EXPLAINING + Duration::from_secs_f64(10.0 * tour.startup))
         };
         let mut visitor = Visitor::new(

@@ -93,7 +93,7 @@ fn caveats(capture: &Capture) -> Vec<String> {
     let mut notes = Vec::new();
     if capture.lost_share >= 0.01 {
         notes.push(format!(
-            "{:.0}% of the stack samples were lost; a longer `hotspots.interval` avoids that.",
+            "{:.0}% of the stack samples were lost; a longer `hotspots.sampling_interval` avoids that.",
             capture.lost_share * 100.0
         ));
     }
@@ -104,7 +104,7 @@ fn caveats(capture: &Capture) -> Vec<String> {
         ));
     }
     if capture.throttled {
-        let note = "The kernel throttled sampling, so functions' times are too low; a longer `hotspots.interval` avoids that.";
+        let note = "The kernel throttled sampling, so functions' times are too low; a longer `hotspots.sampling_interval` avoids that.";
         notes.push(note.to_owned());
     }
     notes
