@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use paceline_probe::display::visible;
 
-use crate::render::text::shorten;
+use crate::text::{shorten, without_runner_commands};
 
 /// A parser's error may quote a whole line of its input, which can be megabytes.
 const WIDEST_LINE: usize = 1500;
@@ -32,7 +32,7 @@ pub fn relay(text: &str) {
 
 /// Messages quote users' text, and a CI runner obeys `::` at the start of a line and `##[` anywhere.
 fn inert(line: &str) -> String {
-    let line = visible(line).replace("##[", "## [");
+    let line = without_runner_commands(&visible(line));
     if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line }
 }
 

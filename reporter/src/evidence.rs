@@ -2,10 +2,10 @@
 
 use paceline_probe::protocol::Announcement;
 
-use crate::build::TargetKey;
-use crate::mean::Mean;
+use crate::combine::Mean;
 use crate::settings::Policy;
 use crate::sides::Sides;
+use crate::target::TargetKey;
 
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {

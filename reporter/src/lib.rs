@@ -5,6 +5,7 @@
 
 pub mod build;
 pub mod cli;
+pub mod combine;
 pub mod command;
 pub mod comparison;
 pub mod console;
@@ -16,8 +17,6 @@ pub mod git;
 pub mod import;
 pub mod init;
 pub mod judge;
-pub mod matching;
-pub mod mean;
 pub mod merge;
 pub mod pair;
 pub mod pipeline;
@@ -25,7 +24,8 @@ pub mod process;
 pub mod project;
 #[cfg(feature = "comment")]
 pub mod publish;
-pub mod ranks;
 pub mod render;
 pub mod settings;
 pub mod sides;
+pub mod target;
+mod text;

@@ -1,5 +1,6 @@
 //! The seam between a benchmark's timed loops and whatever watches them.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -76,10 +77,8 @@ impl Findings {
 }
 
 /// Appends the notes that are not there yet.
-pub fn add_once(notes: &mut Vec<String>, more: impl IntoIterator<Item = String>) {
-    for note in more {
-        if !notes.contains(&note) {
-            notes.push(note);
-        }
-    }
+pub fn add_once<T: Clone + Ord>(notes: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
+    // A fork's file can hold a million of them.
+    let mut known = BTreeSet::from_iter(notes.iter().cloned());
+    notes.extend(more.into_iter().filter(|note| known.insert(note.clone())));
 }

@@ -12,8 +12,9 @@ use paceline_probe::model::Testbed;
 use paceline_probe::{protocol, testbed};
 
 use super::targets::{NOT_PACELINE, Selection};
-use super::{Build, Executable, TargetKey, wrapper};
+use super::{Build, Executable, wrapper};
 use crate::settings::Settings;
+use crate::target::TargetKey;
 use crate::{console, process};
 
 /// Starts every function on a cache line, so that an edit elsewhere cannot move its loops within one.

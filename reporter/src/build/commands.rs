@@ -5,10 +5,11 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::{Build, Builder, Executable, TargetKey};
+use super::{Build, Builder, Executable};
 use crate::command::Program;
 use crate::process;
 use crate::settings::CommandSettings;
+use crate::target::TargetKey;
 
 impl Builder<'_> {
     /// `build` has the commands' cargo binaries already. `root` is that side's.

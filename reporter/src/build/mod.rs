@@ -23,12 +23,13 @@ use cargo_metadata::Metadata;
 use paceline_probe::model::{SkippedTarget, Testbed};
 use paceline_probe::testbed;
 
-pub use executable::{Executable, TargetKey};
+pub use executable::Executable;
 pub use relink::Relinker;
 
 use crate::git::Repository;
 use crate::project::Project;
 use crate::settings::{CommandSettings, Settings};
+use crate::target::TargetKey;
 use crate::{console, process};
 use cargo::Cargo;
 use harness::Harness;

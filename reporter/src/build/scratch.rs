@@ -166,17 +166,13 @@ fn inherit_configuration(repository: &Path, folder: &Path) -> io::Result<PathBuf
     // What is above the cache folder too is found there, and must not apply twice.
     let above: Vec<_> =
         repository.ancestors().skip(1).filter(|ancestor| !folder.starts_with(ancestor)).collect();
+    let config = cargo_config2::Config::load_with_cwd(repository).map_err(io::Error::other)?;
     for ancestor in above.into_iter().rev() {
-        let is_cargo_home = |path: &Path| {
-            std::env::var_os("CARGO_HOME")
-                .map(PathBuf::from)
-                .or_else(|| Some(dirs::home_dir()?.join(".cargo")))
-                .as_deref()
-                == Some(path)
-        };
         let inherited: Vec<_> = [".cargo", "rust-toolchain", "rust-toolchain.toml"]
             .into_iter()
-            .filter(|name| ancestor.join(name).exists() && !is_cargo_home(&ancestor.join(name)))
+            .filter(|name| {
+                ancestor.join(name).exists() && Some(&*ancestor.join(name)) != config.cargo_home()
+            })
             .collect();
         if !inherited.is_empty() {
             level.push(digest(&(ancestor, &inherited)));

@@ -6,9 +6,10 @@ use paceline_probe::model::SkippedTarget;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
+use super::Build;
 use super::harness::HARNESS;
-use super::{Build, TargetKey};
 use crate::settings::{BuildSettings, CommandSettings};
+use crate::target::TargetKey;
 
 pub const NOT_PACELINE: &str = "it does not use Paceline's harness";
 

@@ -11,7 +11,7 @@ use paceline_probe::regions::order::Report;
 
 use super::Program;
 use super::once::Finished;
-use crate::ranks;
+use crate::combine::ranks;
 
 impl Finished {
     /// Some of it was paused, excluded or outside the window.

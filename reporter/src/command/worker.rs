@@ -17,7 +17,7 @@ use paceline_probe::regions::order::Order;
 
 use super::once::Finished;
 use super::{Program, threads};
-use crate::explain::blend;
+use crate::combine::blend;
 
 pub struct Worker {
     program: Program,

@@ -2,7 +2,6 @@
 //!
 //! Whatever fails here becomes a note on its benchmark, and leaves the verdict on time as it was.
 
-mod blend;
 mod callgrind;
 mod native;
 mod tour;
@@ -18,14 +17,14 @@ use paceline_probe::model::metric::name;
 use paceline_probe::model::{BenchmarkKey, Run};
 use paceline_probe::observe::{Findings, add_once};
 
-use crate::build::{Build, TargetKey};
+use crate::build::Build;
 use crate::comparison::{Comparison, Verdict};
 use crate::evidence::{Evidence, RowEvidence, TargetEvidence};
 use crate::git::Repository;
 use crate::settings::Settings;
 use crate::sides::{Sides, Which};
+use crate::target::TargetKey;
 use crate::{console, process};
-pub use blend::blend;
 use callgrind::Valgrind;
 use tour::{Needs, Stop, Tour};
 

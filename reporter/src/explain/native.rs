@@ -11,9 +11,9 @@ use paceline_probe::observe::Findings;
 use paceline_probe::platform::scheduling;
 use paceline_probe::protocol::Inspection;
 
-use super::blend::blend;
 use super::tour::{Stop, Tour};
 use super::visitor::Visitor;
+use crate::combine::blend;
 use crate::evidence::SLOW;
 use crate::pair::lab::{Fault, Worker};
 use crate::settings::Settings;

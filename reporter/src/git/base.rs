@@ -176,7 +176,7 @@ impl Repository {
         Ok(Base { commit, label: branch, note: None })
     }
 
-    fn default_branch(&self) -> Result<String> {
+    pub fn default_branch(&self) -> Result<String> {
         let recorded = || {
             Some(
                 self.ask(&["symbolic-ref", "--short", "refs/remotes/origin/HEAD"])

@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use indexmap::IndexMap;
-use paceline_probe::model::{Benchmark, Metric, Metrics, Part, PartKind, Stack, Testbed};
+use paceline_probe::model::{Benchmark, Metric, PartKind, Testbed};
 
-use super::reading::{Kind, Reading, lowest_coverage};
-use crate::matching;
+use super::reading::{Kind, Reading};
+use crate::combine::{Mean, matching};
 
 /// Readings of one kind are averaged as repeats, and then the kinds complete each other.
 pub fn combine(readings: Vec<(PathBuf, Reading)>) -> Result<(Benchmark, Testbed)> {
@@ -65,56 +64,15 @@ fn average(mut repeats: Vec<Benchmark>) -> Benchmark {
     if repeats.len() == 1 {
         return repeats.remove(0);
     }
-    let mut stacks: BTreeMap<&[String], f64> = BTreeMap::new();
-    for stack in repeats.iter().flat_map(|repeat| &repeat.stacks) {
-        *stacks.entry(&stack.frames).or_default() += stack.seconds / repeats.len() as f64;
-    }
-    let stack = |(frames, seconds): (&[String], f64)| Stack { frames: frames.to_vec(), seconds };
-    let mut mean = Benchmark {
-        series: repeats[0].series.clone(),
-        throughput: repeats[0].throughput,
-        metrics: average_metrics(&repeats),
-        stacks: stacks.into_iter().map(stack).collect(),
-        notes: repeats.iter().flat_map(|repeat| repeat.notes.clone()).collect(),
-        ..Benchmark::default()
-    };
-    mean.parts = average_parts(repeats, &mean.metrics);
-    mean
-}
-
-/// Each metric's mean over the repeats that measured it.
-fn average_metrics(repeats: &[Benchmark]) -> Metrics {
-    let mut means = Metrics::new();
-    for (name, metric) in repeats.iter().flat_map(|repeat| &repeat.metrics) {
-        let mean =
-            means.entry(name.clone()).or_insert_with(|| Metric { ranks: None, ..metric.clone() });
-        mean.repeats.push(metric.value);
-        mean.coverage = lowest_coverage(mean, metric);
-    }
-    for mean in means.values_mut() {
-        mean.value = mean.repeats.iter().sum::<f64>() / mean.repeats.len() as f64;
-        if mean.repeats.len() == 1 {
-            mean.repeats.clear();
-        }
-    }
-    means
-}
-
-/// A part that one profile does not list had no share in it, so the parts still add up.
-fn average_parts(repeats: Vec<Benchmark>, whole: &Metrics) -> Vec<Part> {
-    let count = repeats.len();
     let most_threads = repeats.iter().max_by_key(|it| it.parts_of(PartKind::Thread).count());
-    let threads = most_threads.into_iter().flat_map(|it| it.parts_of(PartKind::Thread));
-    let model = Benchmark { parts: threads.cloned().collect(), ..Benchmark::default() };
-    let mut parts = IndexMap::new();
-    for mut repeat in repeats {
-        rename_threads(&mut repeat, &model);
-        repeat.parts.into_iter().for_each(|part| add_part(&mut parts, part));
+    let model = most_threads.cloned().unwrap_or_default();
+    repeats.iter_mut().for_each(|repeat| rename_threads(repeat, &model));
+    Benchmark {
+        series: model.series,
+        throughput: model.throughput,
+        notes: repeats.iter().flat_map(|repeat| repeat.notes.clone()).collect(),
+        ..Mean::from_iter(&repeats).benchmark()
     }
-    for (name, metric) in parts.values_mut().flat_map(|part| &mut part.metrics) {
-        metric.value /= whole.get(name).map_or(count, |whole| whole.repeats.len().max(1)) as f64;
-    }
-    parts.into_values().collect()
 }
 
 /// Each repeat has thread ids of its own, so its threads take the names of their matches.
@@ -127,20 +85,6 @@ fn rename_threads(repeat: &mut Benchmark, model: &Benchmark) {
         if let Some(name) = names.get(&thread.name) {
             thread.name.clone_from(name);
         }
-    }
-}
-
-fn add_part(parts: &mut IndexMap<(PartKind, String), Part>, mut part: Part) {
-    let metrics = std::mem::take(&mut part.metrics);
-    let sums = &mut parts.entry((part.kind, part.name.clone())).or_insert(part).metrics;
-    for (name, metric) in metrics {
-        let sum = sums.entry(name).or_insert_with(|| Metric {
-            value: 0.0,
-            ranks: None,
-            ..metric.clone()
-        });
-        sum.value += metric.value;
-        sum.coverage = lowest_coverage(sum, &metric);
     }
 }
 

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::number::{Mark, excerpt};
 use super::reading::{Kind, Reading, total};
-use crate::ranks::{self, ELAPSED_CYCLES};
+use crate::combine::ranks::{self, ELAPSED_CYCLES};
 
 const SOURCE: &str = "papi";
 /// A region's name holds those of all its parents, so deep nesting would take quadratic room.

@@ -6,13 +6,13 @@ mod workflows;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use cargo_metadata::Metadata;
 
 pub use source::Source;
 
+use crate::git::Repository;
 use crate::project::Project;
 use crate::settings::Settings;
 
@@ -99,17 +99,9 @@ impl Plan {
     }
 }
 
-/// The remote's default branch, else a local one with a usual name, else the current one.
-fn default_branch(repository: &Path) -> String {
-    let git = |arguments: &[&str]| {
-        let output = Command::new("git").current_dir(repository).args(arguments).output().ok()?;
-        let text = String::from_utf8(output.stdout).ok()?;
-        text.lines().next().map(str::to_owned)
-    };
-    let usual = ["main", "master", "trunk"];
-    git(&["symbolic-ref", "refs/remotes/origin/HEAD"])
-        .and_then(|name| name.strip_prefix("refs/remotes/origin/").map(str::to_owned))
-        .or_else(|| git(&[&["branch", "--list", "--format=%(refname:short)"][..], &usual].concat()))
-        .or_else(|| git(&["branch", "--show-current"]))
-        .unwrap_or_else(|| "main".to_owned())
+/// A project that is not in git yet, or has no commit, will most likely get a `main`.
+fn default_branch(root: &Path) -> String {
+    let repository = Repository { root: root.to_owned() };
+    let known = repository.default_branch().ok().or_else(|| repository.branch());
+    known.unwrap_or_else(|| "main".to_owned())
 }

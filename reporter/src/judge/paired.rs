@@ -7,10 +7,10 @@ use paceline_probe::model::{Benchmark, BenchmarkKey, PartKind};
 use super::details;
 use super::sequential::{Assessment, LAYOUT_ALLOWANCE, Purpose, Standing, Trial};
 use super::stats::Estimate;
-use crate::build::TargetKey;
 use crate::comparison::{Row, Verdict};
 use crate::evidence::{Evidence, Gauge, Layouts, RowEvidence, Sighting, TargetEvidence};
 use crate::sides::{Sides, Which};
+use crate::target::TargetKey;
 
 /// An iteration that takes fewer seconds than this does no more than the loop around it.
 const EMPTY_LOOP: f64 = 0.5e-9;

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use paceline_probe::model::metric::name;
 use paceline_probe::model::{Benchmark, Metric, Part, PartKind};
 
+use crate::combine::matching::{Match, matched};
 use crate::comparison::PartChange;
-use crate::matching::{Match, matched};
 
 /// Each part's change in one metric for its kind: by kind, and then the largest change first.
 pub(super) fn changes(base: &Benchmark, head: &Benchmark, deciding: &str) -> Vec<PartChange> {

@@ -43,11 +43,3 @@ fn keep_testbed(benchmark: &mut Benchmark, own: &Testbed, joined: &Testbed) {
         benchmark.testbed = Some(Box::new(own.clone()));
     }
 }
-
-fn add_new<T: PartialEq>(all: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
-    for item in more {
-        if !all.contains(&item) {
-            all.push(item);
-        }
-    }
-}

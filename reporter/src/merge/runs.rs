@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use paceline_probe::model::{Benchmark, Run};
+use paceline_probe::observe::add_once;
 
-use super::{Input, add_new, check_disjoint, describe, keep_testbed};
-use crate::ranks;
+use super::{Input, check_disjoint, describe, keep_testbed};
+use crate::combine::ranks;
 
 pub fn join_runs(runs: Vec<Input<Run>>) -> Result<Run> {
     check_one_revision(&runs)?;
@@ -20,8 +21,8 @@ pub fn join_runs(runs: Vec<Input<Run>>) -> Result<Run> {
         joined.revision = first.revision.clone();
     }
     for Input { content: run, .. } in runs {
-        add_new(&mut joined.skipped, run.skipped);
-        add_new(&mut joined.notes, run.notes);
+        add_once(&mut joined.skipped, run.skipped);
+        add_once(&mut joined.notes, run.notes);
         for mut benchmark in run.benchmarks {
             keep_testbed(&mut benchmark, &run.testbed, &joined.testbed);
             joined.benchmarks.push(benchmark);
@@ -44,13 +45,13 @@ fn join_ranks(runs: Vec<Input<Run>>) -> Result<Option<Input<Run>>> {
     let mut joined = Run::new(first.content.testbed.clone(), vec![job]);
     joined.revision.clone_from(&first.content.revision);
     for Input { content: run, .. } in &runs {
-        add_new(&mut joined.notes, run.notes.clone());
+        add_once(&mut joined.notes, run.notes.clone());
         let other = run
             .testbed
             .cpu_model
             .as_ref()
             .filter(|_| run.testbed.cpu_model != joined.testbed.cpu_model);
-        add_new(
+        add_once(
             &mut joined.notes,
             other.map(|cpu| format!("Some ranks ran on another CPU: {cpu}.")),
         );

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use paceline_probe::model::Shard;
+use paceline_probe::observe::add_once;
 
-use super::{Input, add_new, check_disjoint, describe, keep_testbed};
+use super::{Input, check_disjoint, describe, keep_testbed};
 use crate::comparison::{Comparison, Outcome};
 use crate::judge::gate;
 
@@ -102,13 +103,13 @@ fn check_complete(shards: &[Input<Comparison>], count: u32) -> Result<()> {
 
 fn absorb(joined: &mut Comparison, shard: Comparison) {
     joined.measuring_seconds += shard.measuring_seconds;
-    add_new(&mut joined.errors, shard.errors);
-    add_new(&mut joined.skipped, shard.skipped);
-    add_new(&mut joined.warnings, shard.warnings);
-    add_new(&mut joined.notes, shard.notes);
+    add_once(&mut joined.errors, shard.errors);
+    add_once(&mut joined.skipped, shard.skipped);
+    add_once(&mut joined.warnings, shard.warnings);
+    add_once(&mut joined.notes, shard.notes);
     let cpu = &shard.head.testbed.cpu_model;
     if let Some(cpu) = cpu.as_ref().filter(|_| *cpu != joined.head.testbed.cpu_model) {
-        add_new(&mut joined.notes, [format!("Some shards ran on another CPU: {cpu}.")]);
+        add_once(&mut joined.notes, [format!("Some shards ran on another CPU: {cpu}.")]);
     }
     for mut row in shard.benchmarks {
         if let Some(base) = &mut row.base {

@@ -8,8 +8,8 @@ use paceline_probe::model::metric::{name, unit};
 use paceline_probe::model::{Benchmark, Metric, PartKind};
 use paceline_probe::protocol::{Announcement, Turn};
 
+use crate::combine::Mean;
 use crate::evidence::{Gauge, RowEvidence, Shape, Sighting, TargetEvidence};
-use crate::mean::Mean;
 use crate::settings::{Policy, Settings};
 use crate::sides::{Sides, Which};
 

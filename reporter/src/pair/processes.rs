@@ -7,9 +7,10 @@ use paceline_probe::platform::scheduling;
 
 use super::lab::{Fault, Lab, Launch};
 use super::worker::WorkerProcess;
-use crate::build::{Build, Executable, Relinker, TargetKey};
+use crate::build::{Build, Executable, Relinker};
 use crate::evidence::{Layouts, TargetEvidence};
 use crate::sides::{Sides, Which};
+use crate::target::TargetKey;
 
 pub struct Processes<'a> {
     builds: Sides<&'a Build>,

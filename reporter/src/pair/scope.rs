@@ -3,7 +3,7 @@
 use paceline_probe::model::Shard;
 use regex::Regex;
 
-use crate::build::TargetKey;
+use crate::target::TargetKey;
 
 #[derive(Clone, Debug, Default)]
 pub struct Scope {

@@ -1,16 +1,17 @@
 //! The stages of each measuring command, in order: build, measure, explain, judge.
 
+mod baseline;
 mod paired;
 mod profiles;
 mod progress;
-mod stored;
 
 use anyhow::Result;
 
-use crate::build::{Builder, TargetKey};
+use crate::build::Builder;
 use crate::pair::Scope;
 use crate::project::Project;
 use crate::settings::Settings;
+use crate::target::TargetKey;
 
 pub struct Pipeline<'a> {
     pub project: &'a Project,

@@ -9,10 +9,10 @@ use paceline_probe::model::{Benchmark, Run};
 use paceline_probe::store;
 
 use super::Pipeline;
-use crate::build::TargetKey;
 use crate::comparison::Side;
 use crate::console;
 use crate::render::{self, Format};
+use crate::target::TargetKey;
 
 impl Pipeline<'_> {
     /// Takes each side's file name, and what it measured. A failure is no reason to lose a verdict.

@@ -1,7 +1,6 @@
 //! What the `GITHUB_*` variables and the event's payload say about this job.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
@@ -9,6 +8,7 @@ use serde::Deserialize;
 
 use super::github::pulls::{PullRequest, WorkflowRun};
 use crate::files::read_text;
+use crate::process;
 
 const GITHUB_COM: &str = "https://github.com";
 
@@ -128,8 +128,7 @@ fn folder_in_checkout() -> Option<String> {
 }
 
 fn origin_url() -> Option<String> {
-    let output = Command::new("git").args(["remote", "get-url", "origin"]).output().ok()?;
-    String::from_utf8(output.stdout).ok()
+    process::capture(process::command("git").args(["remote", "get-url", "origin"])).ok()
 }
 
 /// `owner/name`, if the remote is on this server. Elsewhere that name is someone else's.

@@ -86,5 +86,5 @@ fn annotation(level: &str, place: &str, message: &str) -> String {
 }
 
 fn escape(text: &str) -> String {
-    visible(text).replace('%', "%25").replace("##[", "## [")
+    crate::text::without_runner_commands(&visible(text).replace('%', "%25"))
 }

@@ -4,8 +4,8 @@ use anyhow::Result;
 use paceline_probe::model::{BenchmarkKey, PartKind, Run};
 use serde::{Serialize, Serializer};
 
-use super::text::{clean, without_runner_commands};
 use crate::comparison::{Change, Comparison, MetricChange, PartChange, Row, Verdict};
+use crate::text::{clean, without_runner_commands};
 
 const RUN_HEADER: &str =
     "benchmark,part,metric,value,unit,source,coverage,part_kind,package,target\n";

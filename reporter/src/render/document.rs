@@ -2,7 +2,7 @@
 //!
 //! Every writer treats every span as untrusted, so whoever builds a document escapes nothing.
 
-use super::text::clean;
+use crate::text::clean;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tone {

@@ -4,7 +4,7 @@ use std::fmt::{Result, Write};
 
 use super::chart::Chart;
 use super::document::{Align, Block, Document, Line, Role, Table, Tone};
-use super::text::escape;
+use crate::text::escape;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 /// A page opens this many of its first sections, and folds the rest.

@@ -13,13 +13,13 @@ mod numbers;
 mod ranking;
 mod report;
 mod terminal;
-pub(crate) mod text;
 
 use anyhow::Result;
 use paceline_probe::model::Run;
 use paceline_probe::store;
 
 use crate::comparison::Comparison;
+use crate::text;
 use chart::Plan;
 use report::Scope;
 

@@ -4,8 +4,8 @@ use paceline_probe::display;
 use paceline_probe::model::metric::{name, unit};
 use paceline_probe::model::{Benchmark, Metrics};
 
-use super::text::{clean, shorten};
 use crate::comparison::{Change, MetricChange};
+use crate::text::{clean, shorten};
 
 pub fn quantity(value: f64, base_unit: &str) -> String {
     let base_unit = shorten(&clean(base_unit), 12);

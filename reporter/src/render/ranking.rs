@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use paceline_probe::model::{Benchmark, BenchmarkKey};
 
 use super::numbers;
-use crate::build::TargetKey;
 use crate::comparison::{Comparison, Method, Row, Verdict, region_name};
+use crate::target::TargetKey;
 
 /// A row, with what only the whole comparison can say about it.
 pub struct Entry<'a> {

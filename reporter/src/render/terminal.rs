@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::document::{Align, Block, Document, Line, Table, Tone, text, toned};
-use super::text::without_runner_commands;
+use crate::text::without_runner_commands;
 
 /// A longer cell pushes the rest of its own row along, or down, and leaves the other rows alone.
 const WIDEST_COLUMN: usize = 56;

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use paceline_probe::hotspots::SamplePlan;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -61,22 +62,10 @@ impl TryFrom<String> for Size {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        const UNITS: [(&str, f64); 6] = [
-            ("kb", 1e3),
-            ("mb", 1e6),
-            ("gb", 1e9),
-            ("kib", 1024.0),
-            ("mib", 1_048_576.0),
-            ("gib", 1_073_741_824.0),
-        ];
-        let lowered = text.trim().to_lowercase();
-        UNITS
-            .iter()
-            .find_map(|(unit, size)| {
-                Some(lowered.strip_suffix(unit)?.trim().parse::<f64>().ok()? * size)
-            })
-            .filter(|bytes| bytes.is_finite() && *bytes >= 1.0)
-            .map(|bytes| Self(bytes as u64))
+        // A bare number could be meant in any unit.
+        let has_unit = text.contains(char::is_alphabetic);
+        let size = text.trim().parse::<ByteSize>().ok().filter(|size| has_unit && size.0 > 0);
+        size.map(|size| Self(size.0))
             .ok_or_else(|| format!("`{text}` is not a size above zero, such as 64MiB or 1.5GB"))
     }
 }

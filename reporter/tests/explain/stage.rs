@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::process::Command;
 
-use cargo_paceline::build::{Build, Executable, TargetKey};
+use cargo_paceline::build::{Build, Executable};
 use cargo_paceline::comparison::{Change, Comparison, Method, Row, Side, Verdict};
 use cargo_paceline::evidence::{Evidence, RowEvidence, Shape, Sighting, TargetEvidence};
 use cargo_paceline::explain;
 use cargo_paceline::judge::{causes, details};
 use cargo_paceline::settings::Settings;
 use cargo_paceline::sides::Sides;
+use cargo_paceline::target::TargetKey;
 use paceline_probe::model::{Benchmark, Run, Testbed};
 use paceline_probe::protocol::Announcement;
 use serde::de::DeserializeOwned;

@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use cargo_paceline::build::TargetKey;
 use cargo_paceline::comparison::{Comparison, Method, Row, Side};
 use cargo_paceline::evidence::{Evidence, TargetEvidence};
 use cargo_paceline::judge::sequential::Purpose;
@@ -13,6 +12,7 @@ use cargo_paceline::pair::lab::{Arrival, Fault, Lab, Launch, Worker};
 use cargo_paceline::pair::{Driver, Scope};
 use cargo_paceline::settings::Settings;
 use cargo_paceline::sides::{Sides, Which};
+use cargo_paceline::target::TargetKey;
 use fastrand::Rng;
 use paceline_probe::model::{Benchmark, Metric, Part, PartKind, Throughput};
 use paceline_probe::protocol::{Announcement, Destination, Turn};

@@ -11,7 +11,7 @@ use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::render::text::{clean, escape, shorten, width};
+use crate::text::{clean, escape, shorten, width};
 
 pub const WIDTH: i32 = 780;
 pub const MARGIN: i32 = 20;

@@ -9,7 +9,7 @@ use paceline_probe::model::Benchmark;
 
 use super::canvas::{self, BODY, MARGIN, NAMED_TITLE, RIGHT};
 use crate::render::ranking::Entry;
-use crate::render::text::{clean, shorten};
+use crate::text::{clean, shorten};
 
 const DEEPEST: usize = 30;
 const FRAME_HEIGHT: usize = 20;

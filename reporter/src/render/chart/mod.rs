@@ -13,8 +13,8 @@ use anyhow::{Context, Result};
 use paceline_probe::model::Run;
 
 use super::ranking::{self, Entry};
-use super::text::clean;
 use crate::comparison::Comparison;
+use crate::text::clean;
 use flame::Flame;
 use sizes::Group;
 

@@ -9,7 +9,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use regex::Regex;
 
 use crate::render::document::{Line, Role, Span, Tone};
-use crate::render::text::{escape, shorten, wrap};
+use crate::text::{escape, shorten, wrap};
 
 const LONGEST_NAME: usize = 160;
 const LONGEST_PROSE: usize = 600;

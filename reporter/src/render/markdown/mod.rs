@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 
 use super::document::{Document, benchmarks_in};
 use super::report::{self, Scope};
-use super::text::counted;
 use super::{chart, ranking};
 use crate::comparison::Comparison;
+use crate::text::counted;
 use writer::Writer;
 
 /// What a pull request comment can link to, and how long it may be.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::inline::{self, Place};
 use crate::render::document::{Align, Block, Document, Line, Section, Table, TableRow, Tone};
-use crate::render::text::{escape, shorten, without_runner_commands};
+use crate::text::{escape, shorten, without_runner_commands};
 
 const END_OF_FOLD: &str = "\n</details>\n";
 

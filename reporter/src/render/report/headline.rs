@@ -7,7 +7,7 @@ use crate::comparison::{Comparison, Method, Outcome, Side, Verdict};
 use crate::render::document::{Line, Tone, text, toned};
 use crate::render::numbers::{percent, quantity};
 use crate::render::ranking::word;
-use crate::render::text::{counted, shorten};
+use crate::text::{counted, shorten};
 
 const COMPARED: [Verdict; 4] =
     [Verdict::Slower, Verdict::Faster, Verdict::Unchanged, Verdict::Inconclusive];

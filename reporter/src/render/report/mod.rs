@@ -14,8 +14,8 @@ pub use run::run;
 use super::chart::{Limits, Plan, Subject};
 use super::document::{Block, Document, Line, Section, Tone, name, text, toned};
 use super::ranking::{Entry, FEW_ROWS, VERDICTS, word};
-use super::text::counted;
 use crate::comparison::{Comparison, Method};
+use crate::text::counted;
 
 /// How much a report holds, and what it can refer to.
 #[derive(Clone, Copy)]

@@ -10,7 +10,7 @@ use crate::render::document::Align::{Left, Right};
 use crate::render::document::{Block, Line, Table, TableRow, Tone, name, text, toned};
 use crate::render::numbers::{self, is_noise, metric_change, metric_label, metric_order};
 use crate::render::ranking::{Entry, word};
-use crate::render::text::shorten;
+use crate::text::shorten;
 
 const CAUSES: usize = 3;
 const COUNTERS: usize = 5;

@@ -9,7 +9,7 @@ use crate::render::chart::Subject;
 use crate::render::document::Align::{Left, Right};
 use crate::render::document::{Block, Document, Line, Table, TableRow, Tone, name, text, toned};
 use crate::render::numbers::{self, main_metric, metric_label, metric_order, quantity};
-use crate::render::text::counted;
+use crate::text::counted;
 
 const COUNTERS: usize = 6;
 const HOTSPOTS: usize = 3;

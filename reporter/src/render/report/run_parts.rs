@@ -6,7 +6,7 @@ use super::{Scope, place, rows_beyond, run};
 use crate::render::document::Align::{Left, Right};
 use crate::render::document::{Block, Table, TableRow, Tone, name, text, toned};
 use crate::render::numbers::{metric_label, metric_order, percent, quantity};
-use crate::render::text::counted;
+use crate::text::counted;
 
 const METRIC_COLUMNS: usize = 6;
 

@@ -64,7 +64,11 @@ impl Mean {
     /// A part that a measurement lacks cost nothing in it. A metric that one lacks was not measured.
     pub fn benchmark(&self) -> Benchmark {
         let mean_of = |part: &Part| {
-            let metrics = part.metrics.iter().map(|(name, sum)| divided(name, sum, self.count));
+            let metrics = part.metrics.iter().map(|(name, sum)| {
+                // So that the parts add up to a whole that only some measurements have.
+                let count = self.metrics.get(name).map_or(self.count, |whole| whole.repeats.len());
+                divided(name, sum, count)
+            });
             Part { metrics: metrics.collect(), ..part.clone() }
         };
         let stack = |(frames, sum): (&Vec<String>, &f64)| Stack {

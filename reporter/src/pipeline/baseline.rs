@@ -6,13 +6,14 @@ use paceline_probe::model::{BenchmarkKey, Run};
 
 use super::Pipeline;
 use super::progress::Meter;
-use crate::build::{Build, TargetKey};
+use crate::build::Build;
 use crate::comparison::{Comparison, Side};
 use crate::git::Repository;
 use crate::judge::{gate, unpaired};
 use crate::pair::lab::Lab;
 use crate::pair::{Driver, Processes};
 use crate::sides::Sides;
+use crate::target::TargetKey;
 use crate::{console, explain, files, process};
 
 impl Pipeline<'_> {

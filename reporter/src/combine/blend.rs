@@ -4,7 +4,7 @@ use paceline_probe::model::metric::name;
 use paceline_probe::model::{Benchmark, Part, PartKind};
 use paceline_probe::observe::Findings;
 
-use crate::mean::Mean;
+use super::Mean;
 
 /// The mean of passes of equal length.
 pub fn blend(passes: Vec<Findings>) -> Findings {
