@@ -131,4 +131,7 @@ fn a_mistaken_setting_stops_the_run_at_once() {
     assert_eq!(output.status.code(), Some(2));
     assert!(text(&output.stderr).contains("PACELINE_COUNTERS is `maybe`"));
     assert!(!text(&output.stderr).contains("Benchmarking"));
+    // Test mode opens no counters, so it never gets as far as their settings.
+    let tested = Project::new().bench("1", ("PACELINE_COUNTERS", "maybe"), "--test first");
+    assert!(tested.status.success());
 }

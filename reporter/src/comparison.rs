@@ -10,6 +10,11 @@ use paceline_probe::model::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::text::shorten;
+
+/// Columns of a benchmark's name that are shown before a region's.
+const LONGEST_OWNER: usize = 200;
+
 /// Two revisions, judged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Comparison {
@@ -72,7 +77,7 @@ impl Comparison {
     pub fn rows_and_regions(&self) -> impl Iterator<Item = (String, &Row)> {
         self.benchmarks.iter().flat_map(|row| {
             let regions =
-                row.regions.iter().map(|it| (region_name(&row.key.name, &it.key.name), it));
+                row.regions.iter().map(|it| (shown_region_name(&row.key.name, &it.key.name), it));
             [(row.key.name.clone(), row)].into_iter().chain(regions)
         })
     }
@@ -95,6 +100,11 @@ impl Comparison {
 /// What reports and `[[benchmark]]` rules call a region.
 pub fn region_name(benchmark: &str, chain: &str) -> String {
     format!("{benchmark}/{chain}")
+}
+
+/// The same for display. Each region has a copy of the benchmark's name, which a fork can make huge.
+pub fn shown_region_name(benchmark: &str, chain: &str) -> String {
+    region_name(&shorten(benchmark, LONGEST_OWNER), chain)
 }
 
 /// The gate's answer. It alone decides the exit code.

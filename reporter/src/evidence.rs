@@ -32,6 +32,8 @@ pub struct TargetEvidence {
     /// Why a side did not build, or stopped outside any benchmark.
     pub faults: Sides<Option<String>>,
     pub surveyed: bool,
+    /// The side reached its final summary, so it has no benchmarks but those that it listed.
+    pub summarised: Sides<bool>,
     /// Seconds that a fresh process spends outside its benchmarks.
     pub startup: f64,
     pub layouts: Layouts,

@@ -1,13 +1,14 @@
 //! The folder that a command runs in.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use cargo_metadata::{Metadata, MetadataCommand};
 use paceline_probe::store;
 
 use crate::comparison::Comparison;
-use crate::settings;
+use crate::{process, settings};
 
 /// A cargo workspace, or a plain folder where there is none.
 pub struct Project {
@@ -37,11 +38,9 @@ impl Project {
                 workspace: None,
             });
         }
-        let workspace = MetadataCommand::new()
-            .current_dir(folder)
-            .no_deps()
-            .exec()
-            .context("cargo cannot read this workspace")?;
+        let mut cargo = process::command(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+        let workspace =
+            workspace_of(cargo.current_dir(folder)).context("cargo cannot read this workspace")?;
         Ok(Self {
             root: workspace.workspace_root.clone().into(),
             output: workspace.target_directory.join("paceline").into(),
@@ -70,8 +69,19 @@ impl Project {
         }
     }
 
+    /// If this run fails, `comment` must not post the last one's verdict in its place.
+    pub fn forget_latest(&self) {
+        _ = std::fs::remove_file(self.latest_comparison());
+    }
+
     /// The latest comparison, which `comment` posts by default.
     pub fn latest_comparison(&self) -> PathBuf {
         self.output.join("comparison.json")
     }
+}
+
+/// What this cargo says of the members of the workspace that it runs in.
+pub fn workspace_of(cargo: &mut Command) -> Result<Metadata> {
+    let json = process::capture(cargo.args(["metadata", "--no-deps", "--format-version=1"]))?;
+    Ok(MetadataCommand::parse(json)?)
 }

@@ -83,6 +83,8 @@ fn a_long_id_is_listed_whole_and_can_be_selected_by_it() {
         package.stdout(OLD, &[&id, "--exact", "--nocapture"], "").matches("Success").count(),
         1
     );
+    let stderr = package.run(OLD, &[&id, "--exact"], "").stderr;
+    assert_eq!(String::from_utf8(stderr).unwrap().matches("called").count(), 1);
 }
 
 #[test]
@@ -95,7 +97,10 @@ fn a_closure_that_ignores_its_bencher_is_named() {
 #[test]
 fn measuring_keeps_criterions_files_and_adds_a_run() {
     let package = Package::new();
-    package.stdout(NEW, &["--bench", "fixed|steps|group/4"], "");
+    // What a CI cache leaves when it prunes the files.
+    fs::create_dir_all(package.0.path().join("target/criterion/fixed/base")).unwrap();
+    let printed = package.stdout(NEW, &["--bench", "fixed|steps|group/4"], "");
+    assert!(!printed.contains("ERROR"), "{printed}");
     let estimates = package.json("target/criterion/fixed/new/estimates.json");
     assert!((estimates["mean"]["point_estimate"].as_f64().unwrap() - 250.0).abs() < 1e-6);
 

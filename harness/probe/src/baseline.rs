@@ -40,6 +40,12 @@ pub fn update(
     std::fs::create_dir_all(output)?;
     let lock = File::create(output.join("baselines.lock"))?;
     lock.lock()?;
+    // With the lock held, a draft can only be that of a writer that was killed.
+    for entry in path.parent().into_iter().flat_map(std::fs::read_dir).flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(store::DRAFT_PREFIX) {
+            _ = std::fs::remove_file(entry.path());
+        }
+    }
     let stored = if path.try_exists()? { Some(store::parse(&read(path)?, path)?) } else { None };
     store::write_atomically(path, store::to_json(&merged(stored, fresh, obsolete)).as_bytes())
 }
@@ -142,6 +148,20 @@ mod tests {
             testbed,
             names.iter().map(|name| Benchmark::new(BenchmarkKey::named(*name))).collect(),
         )
+    }
+
+    #[test]
+    fn writers_at_once_lose_no_row() {
+        let folder = tempfile::tempdir().unwrap();
+        let (output, file) = (folder.path(), &folder.path().join("main.json"));
+        let read = |path: &Path| std::fs::read_to_string(path);
+        std::thread::scope(|scope| {
+            for name in ["a", "b", "c", "d"] {
+                let save = move || update(file, output, read, run("cpu", &[name]), |_| false);
+                scope.spawn(move || save().unwrap());
+            }
+        });
+        assert_eq!(store::parse::<Run>(&read(file).unwrap(), file).unwrap().benchmarks.len(), 4);
     }
 
     #[test]

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::SCHEMA;
 
+/// How the name of a file begins while it is being written.
+pub const DRAFT_PREFIX: &str = ".paceline-";
+
 /// Parses a stored run or comparison. `path` is for the error, which names the cause and remedy.
 pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> io::Result<T> {
     #[derive(Deserialize)]
@@ -43,12 +46,17 @@ pub fn to_json(value: &impl Serialize) -> String {
 /// Replaces a file in one step, so that a reader or a crash sees the old content or the new.
 pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     let write = || {
+        // A link stays a link, and a device or a pipe is written to, not replaced.
+        if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+            return std::fs::write(path, content);
+        }
+        let path = &if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
         let folder =
             path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         std::fs::create_dir_all(folder)?;
         // `File::create_new` gives the usual permissions, where a temporary file's are private.
         let mut draft = tempfile::Builder::new()
-            .prefix(".paceline-")
+            .prefix(DRAFT_PREFIX)
             .make_in(folder, |path| std::fs::File::create_new(path))?;
         draft.write_all(content)?;
         draft.as_file().sync_all()?;
@@ -83,6 +91,19 @@ mod tests {
         assert!(open(r#"{"schema":1,"testbed":{"new":1},"benchmarks":[],"later":true}"#).is_ok());
         assert!(open(r#"{"schema":2,"rows":[]}"#).unwrap_err().contains("upgrade Paceline"));
         assert!(open(r#"{"schema":0}"#).unwrap_err().contains("no release"));
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn only_a_plain_file_is_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let [file, link, socket] = ["file", "link", "socket"].map(|it| folder.path().join(it));
+        std::fs::write(&file, "old").unwrap();
+        std::os::unix::fs::symlink(&file, &link).unwrap();
+        write_atomically(&link, b"new").unwrap();
+        assert_eq!((link.is_symlink(), std::fs::read(&file).unwrap()), (true, b"new".to_vec()));
+        let _listener = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+        assert!(write_atomically(&socket, b"new").is_err() && !socket.is_file());
     }
 
     #[test]

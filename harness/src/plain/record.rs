@@ -1,5 +1,6 @@
 //! This bench target's run, written again after each benchmark so that no exit can lose it.
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -7,6 +8,7 @@ use std::time::Instant;
 
 use paceline_probe::model::{Benchmark, BenchmarkKey, Run, Testbed};
 use paceline_probe::{baseline, store, testbed};
+use walkdir::WalkDir;
 
 use super::workspace::Workspace;
 
@@ -99,6 +101,7 @@ struct Recorder {
 impl Recorder {
     fn new(baseline: Option<&str>) -> io::Result<Self> {
         let workspace = Workspace::ask_cargo()?;
+        remove_pruned_baselines(&workspace.output.with_file_name("criterion"));
         let baseline = baseline.map(|name| baseline::path(&workspace.root, name)).transpose()?;
         let path = workspace
             .output
@@ -131,6 +134,17 @@ impl Recorder {
             }
             _ => Ok(()),
         }
+    }
+}
+
+/// Criterion takes a folder that a CI cache has emptied for a baseline, and reports an error.
+fn remove_pruned_baselines(criterion_folder: &Path) {
+    let folders = WalkDir::new(criterion_folder).min_depth(2).into_iter().flatten();
+    // Another bench target may be about to fill these.
+    let is_output = |name: &OsStr| ["new", "change", "report"].iter().any(|it| name == *it);
+    for folder in folders.filter(|it| it.file_type().is_dir() && !is_output(it.file_name())) {
+        // This fails unless it is empty.
+        _ = std::fs::remove_dir(folder.path());
     }
 }
 

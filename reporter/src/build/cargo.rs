@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 use cargo_config2::{Config, Flags};
 use cargo_metadata::diagnostic::DiagnosticLevel;
-use cargo_metadata::{Artifact, BuildScript, Message, Metadata, MetadataCommand};
+use cargo_metadata::{Artifact, BuildScript, Message, Metadata};
 use paceline_probe::model::Testbed;
 use paceline_probe::{protocol, testbed};
 
@@ -15,7 +15,7 @@ use super::targets::{NOT_PACELINE, Selection};
 use super::{Build, Executable, wrapper};
 use crate::settings::Settings;
 use crate::target::TargetKey;
-use crate::{console, process};
+use crate::{console, process, project};
 
 /// Starts every function on a cache line, so that an edit elsewhere cannot move its loops within one.
 const ALIGN_FUNCTIONS: &str = "-Cllvm-args=-align-all-functions=6";
@@ -74,11 +74,7 @@ impl<'a> Cargo<'a> {
     }
 
     pub fn workspace(&self) -> Result<Metadata> {
-        Ok(MetadataCommand::parse(process::capture(self.tool("cargo").args([
-            "metadata",
-            "--no-deps",
-            "--format-version=1",
-        ]))?)?)
+        project::workspace_of(&mut self.tool("cargo"))
     }
 
     pub fn build(&self, workspace: &Metadata, mut selection: Selection) -> Result<Build> {
@@ -99,8 +95,12 @@ impl<'a> Cargo<'a> {
             );
         };
 
-        let mut build =
-            Build { skipped: selection.skipped, testbed: self.testbed()?, ..Build::default() };
+        let mut build = Build {
+            skipped: selection.skipped,
+            unselected: selection.unselected,
+            testbed: self.testbed()?,
+            ..Build::default()
+        };
         let libraries = process::capture(self.tool("rustc").args(["--print", "target-libdir"]))?;
         let benches = selection.targets.into_iter().map(|key| (key.clone(), key));
         for (key, target) in benches.chain(selection.binaries) {

@@ -40,6 +40,8 @@ use targets::Selection;
 pub struct Build {
     pub executables: Vec<Executable>,
     pub skipped: Vec<SkippedTarget>,
+    /// Bench targets of the selected packages that were not asked for, as with `bench = false`.
+    pub unselected: Vec<TargetKey>,
     /// Targets that did not compile, each with the compiler's first error.
     pub broken: Vec<(TargetKey, String)>,
     /// This machine, with the side's toolchain and flags.
@@ -171,7 +173,7 @@ impl<'a> Builder<'a> {
         let (from, to) = (self.target_folder("head"), self.target_folder("base"));
         seed::copy_dependencies(&head.artifacts, &repository.root, &from, &to)?;
         let mut selection =
-            Selection::of_base(&workspace, head_workspace, head, &self.settings.build, warnings)?;
+            Selection::of_base(&workspace, head_workspace, &self.settings.build, warnings)?;
         // A binary that only the head has makes its command an added one.
         _ = selection.add_binaries(&workspace, &self.commands);
         cargo.build(&workspace, selection)

@@ -6,7 +6,6 @@ use paceline_probe::model::SkippedTarget;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use super::Build;
 use super::harness::HARNESS;
 use crate::settings::{BuildSettings, CommandSettings};
 use crate::target::TargetKey;
@@ -21,6 +20,7 @@ pub struct Selection {
     pub binaries: Vec<(TargetKey, TargetKey)>,
     pub features: Vec<String>,
     pub skipped: Vec<SkippedTarget>,
+    pub unselected: Vec<TargetKey>,
 }
 
 impl Selection {
@@ -40,11 +40,10 @@ impl Selection {
         Self::from_packages(workspace, &packages, settings)
     }
 
-    /// The same selection, less what the base does not have and what the head skipped.
+    /// The same selection, less what the base does not have. What only the head skips is removed.
     pub fn of_base(
         workspace: &Metadata,
         head_workspace: &Metadata,
-        head: &Build,
         settings: &BuildSettings,
         warnings: &mut Vec<String>,
     ) -> Result<Self> {
@@ -55,7 +54,6 @@ impl Selection {
             .filter(|package| settings.selects_package(&package.name))
             .collect();
         let mut selection = Self::from_packages(workspace, &packages, settings)?;
-        selection.targets.retain(|key| !head.skipped.iter().any(|skipped| key.is(skipped)));
         selection.features.retain(|feature| {
             let new = declares(&head_workspace.workspace_packages(), feature)
                 && !declares(&packages, feature);
@@ -107,7 +105,7 @@ impl Selection {
         packages: &[&Package],
         settings: &BuildSettings,
     ) -> Result<Self> {
-        let (mut targets, mut skipped) = (Vec::new(), Vec::new());
+        let (mut targets, mut skipped, mut unselected) = (Vec::new(), Vec::new(), Vec::new());
         for package in packages {
             let declared = declared_benches(package)?;
             for target in package.targets.iter().filter(|target| target.is_bench()) {
@@ -123,7 +121,7 @@ impl Selection {
                 match (selected, has_own_main && reaches_harness(workspace, package)) {
                     (true, true) => targets.push(key),
                     (true, false) => skipped.push(key.skipped(NOT_PACELINE)),
-                    (false, _) => {}
+                    (false, _) => unselected.push(key),
                 }
             }
         }
@@ -138,6 +136,7 @@ impl Selection {
             binaries: Vec::new(),
             features: features.map(str::to_owned).collect(),
             skipped,
+            unselected,
         })
     }
 }

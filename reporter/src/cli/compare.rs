@@ -6,7 +6,7 @@ use paceline_probe::model::Shard;
 use super::output::OutputArgs;
 use super::selection::SelectionArgs;
 use crate::comparison::Outcome;
-use crate::pipeline::Pipeline;
+use crate::project::Project;
 use crate::settings::values::Percent;
 
 #[derive(clap::Args)]
@@ -30,11 +30,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let (project, mut settings, mut scope) = args.selection.resolve()?;
-    (settings.threshold_flag, scope.shard) = (args.threshold, args.shard);
-    // If this run fails, `comment` must not post the last one's verdict in its place.
-    _ = std::fs::remove_file(project.latest_comparison());
-    let pipeline = Pipeline { project: &project, settings, scope };
+    let project = Project::current()?;
+    project.forget_latest();
+    let mut pipeline = args.selection.resolve(&project)?;
+    (pipeline.settings.threshold_flag, pipeline.scope.shard) = (args.threshold, args.shard);
     let comparison = match &args.baseline {
         Some(name) => pipeline.against_baseline(name)?,
         None => pipeline.against_revision(args.base.as_deref())?,

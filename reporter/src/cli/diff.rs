@@ -26,8 +26,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let (base, head) = (read_run(&args.base)?, read_run(&args.head)?);
+    let (base, head) = (read_run(&args.base), read_run(&args.head));
     let project = Project::current()?;
+    project.forget_latest();
+    let (base, head) = (base?, head?);
     let settings = Settings { threshold_flag: args.threshold, ..Settings::load(&project.root)? };
     let (base_label, head_label) = labels(&args.base, &args.head);
     let comparison = unpaired::compare(&base, &head, &base_label, &head_label, &settings);

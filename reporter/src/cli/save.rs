@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::output::OutputArgs;
 use super::selection::SelectionArgs;
 use crate::comparison::Outcome;
-use crate::pipeline::Pipeline;
+use crate::project::Project;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,8 +18,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let (project, settings, scope) = args.selection.resolve()?;
-    let run = Pipeline { project: &project, settings, scope }.save(&args.name)?;
+    let run = args.selection.resolve(&Project::current()?)?.save(&args.name)?;
     args.output.print_run(&run)?;
     Ok(if run.benchmarks.iter().any(|benchmark| benchmark.failure.is_some()) {
         Outcome::Fail

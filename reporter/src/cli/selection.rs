@@ -4,6 +4,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use crate::pair::Scope;
+use crate::pipeline::Pipeline;
 use crate::project::Project;
 use crate::settings::Settings;
 use crate::settings::values::Span;
@@ -49,10 +50,9 @@ struct CargoArgs {
 }
 
 impl SelectionArgs {
-    /// The project around the current folder, and its settings with these flags over them.
-    pub fn resolve(self) -> Result<(Project, Settings, Scope)> {
+    /// The project's settings, with these flags over them.
+    pub fn resolve(self, project: &Project) -> Result<Pipeline<'_>> {
         crate::process::stop_children_at_any_end()?;
-        let project = Project::current()?;
         let mut settings = Settings::load(&project.root)?;
         settings.budget = self.budget.or(settings.budget);
 
@@ -80,6 +80,7 @@ impl SelectionArgs {
         build.all_features |= flags.all_features;
         build.no_default_features |= flags.no_default_features;
         build.profile = flags.profile.or(build.profile.take());
-        Ok((project, settings, Scope { filter: self.filter, shard: None, without_commands }))
+        let scope = Scope { filter: self.filter, shard: None, without_commands };
+        Ok(Pipeline { project, settings, scope })
     }
 }

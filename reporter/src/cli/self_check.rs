@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::output::OutputArgs;
 use super::selection::SelectionArgs;
 use crate::comparison::Outcome;
-use crate::pipeline::Pipeline;
+use crate::project::Project;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,6 +16,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let (project, settings, scope) = args.selection.resolve()?;
-    args.output.print_comparison(&Pipeline { project: &project, settings, scope }.against_itself()?)
+    args.output.print_comparison(&args.selection.resolve(&Project::current()?)?.against_itself()?)
 }

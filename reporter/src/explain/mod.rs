@@ -2,7 +2,7 @@
 //!
 //! Whatever fails here becomes a note on its benchmark, and leaves the verdict on time as it was.
 
-mod callgrind;
+pub mod callgrind;
 mod native;
 mod tour;
 mod visitor;

@@ -7,6 +7,7 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use paceline_probe::counters::CountPlan;
+use paceline_probe::model::metric::name;
 use paceline_probe::observe::Findings;
 use paceline_probe::platform::scheduling;
 use paceline_probe::protocol::Inspection;
@@ -28,28 +29,49 @@ const MOST_SAMPLES: f64 = 5000.0;
 const PARALLEL_INTERVAL: Duration = Duration::from_micros(500);
 /// A call of `count` runs the benchmark once for each group of events.
 const MOST_PASSES: u32 = 8;
+/// Processes for a count that has a threshold and differs from one process to the next.
+const NOISY_REPEATS: usize = 10;
 
 pub fn count(tours: &mut [Tour], settings: &Settings) {
-    let mut visitors: Vec<_> = tours.iter().map(|tour| tour.visitor(settings)).collect();
-    for index in 0..tours[0].stops.len() {
-        for (side, tour) in tours.iter_mut().enumerate() {
-            let stop = &mut tour.stops[index];
-            if !stop.needs.counts && !stop.has_time_to_explain(stop.shape.turn) {
-                continue;
+    let repeats_of = |stop: &Stop| {
+        let mut gated = stop.policy.count_thresholds.keys();
+        // A command's turns have judged those already.
+        let is_noisy = gated.any(|it| !name::is_exact_count(it) && !stop.sighting.details.has(it));
+        if is_noisy { NOISY_REPEATS } else { 1 }
+    };
+    let wanted = Vec::from_iter(tours[0].stops.iter().map(repeats_of));
+    let mut passes = vec![vec![Vec::new(); wanted.len()]; tours.len()];
+    for repeat in 0..wanted.iter().copied().max().unwrap_or(0) {
+        let mut visitors: Vec<_> = tours.iter().map(|tour| tour.visitor(settings)).collect();
+        for index in (0..wanted.len()).filter(|index| repeat < wanted[*index]) {
+            for side in in_turn(tours.len(), repeat) {
+                let stop = &mut tours[side].stops[index];
+                if stop.needs.counts || stop.has_time_to_explain(stop.shape.turn) {
+                    let count = |visitor: &mut Visitor| count_once(visitor, stop, settings);
+                    passes[side][index].push(alone(&mut visitors, side, count));
+                }
             }
-            let is_brief = stop.shape.turn >= SLOW && stop.policy.count_thresholds.is_empty();
-            // The first two passes have instructions and allocations.
-            let pass_limit = NonZeroU32::new(2).filter(|_| is_brief);
-            let plan = CountPlan { pass_limit, ..settings.counters.plan() };
-            let inspection =
-                Inspection::Count { iterations: stop.iterations_in(COUNTING_SECONDS), plan };
-            let outcome = alone(&mut visitors, side, |visitor| {
-                warm_up(visitor, stop, None)?;
-                visitor.inspect(stop.sighting, inspection, stop.policy.timeout * MOST_PASSES)
-            });
-            stop.record(outcome, "It has no counts");
         }
     }
+    let stops = tours.iter_mut().flat_map(|tour| &mut tour.stops);
+    for (stop, passes) in stops.zip(passes.into_iter().flatten()) {
+        stop.record(Result::from_iter(passes).map(blend), "It has no counts");
+    }
+}
+
+fn count_once(visitor: &mut Visitor, stop: &Stop, settings: &Settings) -> Result<Findings, Fault> {
+    let is_brief = stop.shape.turn >= SLOW && stop.policy.count_thresholds.is_empty();
+    // The first two passes have instructions and allocations.
+    let pass_limit = NonZeroU32::new(2).filter(|_| is_brief);
+    let plan = CountPlan { pass_limit, ..settings.counters.plan() };
+    let inspection = Inspection::Count { iterations: stop.iterations_in(COUNTING_SECONDS), plan };
+    warm_up(visitor, stop, None)?;
+    visitor.inspect(stop.sighting, inspection, stop.policy.timeout * MOST_PASSES)
+}
+
+/// Base and head, then head and base: a steady drift then cancels.
+fn in_turn(sides: usize, turn: usize) -> impl Iterator<Item = usize> {
+    (0..sides).map(move |side| (side + turn) % sides)
 }
 
 pub fn sample(tours: &mut [Tour], settings: &Settings) {
@@ -66,10 +88,7 @@ pub fn sample(tours: &mut [Tour], settings: &Settings) {
         let turns = (SAMPLING_TURNS * SAMPLING_SECONDS / longest).round().max(1.0) as usize;
         let mut passes: Vec<Result<Vec<Findings>, Fault>> = vec![Ok(Vec::new()); tours.len()];
         for turn in 0..turns {
-            // Base, head, head, base: a steady drift then cancels.
-            let mut order: Vec<_> = (0..tours.len()).collect();
-            order.rotate_left(turn % tours.len());
-            for side in order {
+            for side in in_turn(tours.len(), turn) {
                 let Ok(taken) = &mut passes[side] else { continue };
                 let (tour, stop) = (&tours[side], &tours[side].stops[index]);
                 let outcome = alone(&mut visitors, side, |visitor| {

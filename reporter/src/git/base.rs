@@ -1,6 +1,6 @@
 //! Which commit to compare with.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use paceline_probe::model::Revision;
 use serde_json::Value;
 
@@ -142,6 +142,18 @@ impl Repository {
                 &self.head()?,
             )?,
         };
+        let head = self.head()?;
+        // `pull_request_target` checks out the base branch, which is no slower than itself.
+        let is_proposed = |proposed| {
+            proposed == head.commit
+                || parents.contains(&proposed)
+                || self.ask(&["merge-base", "--is-ancestor", proposed, "HEAD"]).is_ok()
+        };
+        ensure!(
+            event.text("/pull_request/head/sha").is_none_or(is_proposed),
+            "the checkout does not have the pull request's commit, so there is nothing to check; \
+             run on `pull_request` with the default checkout, or name the base with --base"
+        );
         Ok(Base { commit, label, note: None })
     }
 

@@ -74,3 +74,14 @@ impl Repository {
         self.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn git_is_read_in_the_c_locale() {
+        let git = Repository { root: PathBuf::new() }.git();
+        assert!(git.get_envs().any(|it| it == ("LC_ALL".as_ref(), Some("C".as_ref()))));
+    }
+}

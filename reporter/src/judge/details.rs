@@ -49,7 +49,7 @@ pub(super) fn add_paired_metric(command: &mut Row, metric: &str, judged: Row) {
     }
 }
 
-/// The same, where `obstacle` may give a reason not to trust a metric that both sides have.
+/// As [`fill`], where `obstacle` may give a reason not to trust a metric that both sides have.
 pub(super) fn fill_unless(
     row: &mut Row,
     thresholds: &BTreeMap<String, f64>,
@@ -84,6 +84,11 @@ pub(super) fn fill_unless(
     row.metrics = metrics;
     mirror_own_verdict(row);
     promote_slower_count(row, thresholds);
+    let unsettled = row.metrics.iter().find(|it| it.verdict == Some(Verdict::Inconclusive));
+    if let Some(unsettled) = unsettled.filter(|_| row.verdict == Verdict::Unchanged) {
+        row.reason = Some(format!("{} has a threshold, and varies too much", unsettled.metric));
+        row.verdict = Verdict::Inconclusive;
+    }
     if unchecked.is_some() && !row.unchecked {
         row.unchecked = true;
         row.reason = unchecked;

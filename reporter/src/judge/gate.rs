@@ -27,14 +27,17 @@ fn reasons_to_distrust(comparison: &Comparison) -> Vec<String> {
         };
         return vec![format!("the gate could not check {name}{others}: {reason}")];
     }
+    // A row that cannot fail the gate is no check, unless the settings leave no other kind.
+    let some_gate = rows.iter().any(|row| row.gates);
+    let is_checked = rows.iter().any(|row| row.gates == some_gate && was_compared(row));
     // A shard may rightly hold nothing to compare; `merge` asks this of the whole suite.
-    if comparison.shard.is_some_and(|shard| shard.count > 1) || rows.iter().any(was_compared) {
+    if comparison.shard.is_some_and(|shard| shard.count > 1) || is_checked {
         return Vec::new();
     }
     vec![if rows.is_empty() {
         "nothing was measured: no benchmark was selected; check the filter, the packages and the features".to_owned()
     } else {
-        "nothing was compared: no benchmark has comparable numbers on both sides; each row says why"
+        "nothing was compared: no gating benchmark has comparable numbers on both sides; each row says why"
             .to_owned()
     }]
 }
@@ -61,6 +64,13 @@ mod tests {
         edit(&mut comparison);
         conclude(&mut comparison);
         comparison.verdict
+    }
+
+    #[test]
+    fn a_row_that_cannot_fail_does_not_stand_in_for_those_that_can() {
+        let first_is_free = |it: &mut Comparison| it.benchmarks[0].gates = false;
+        assert_eq!(outcome(&[Unchanged, Added], first_is_free), Outcome::Error);
+        assert_eq!(outcome(&[Unchanged], first_is_free), Outcome::Pass);
     }
 
     #[test]

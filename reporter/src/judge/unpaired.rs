@@ -18,17 +18,6 @@ const DECIDERS: [&str; 4] = [name::INSTRUCTIONS, name::TIME, name::MEASUREMENT, 
 /// One preemption can double a short region's time, so a change must be this share of the whole's.
 const LEAST_OF_WHOLE: f64 = 0.05;
 
-/// Counts that follow from the code alone, whichever machine runs it.
-const PORTABLE_COUNTS: [&str; 7] = [
-    name::INSTRUCTIONS,
-    name::BRANCHES,
-    name::FLOPS,
-    name::CALLS,
-    name::ALLOCATIONS,
-    name::ALLOCATED_BYTES,
-    name::PEAK_ALLOCATED_BYTES,
-];
-
 pub fn compare(
     base: &Run,
     head: &Run,
@@ -64,6 +53,10 @@ pub fn compare(
                 }
                 if !row.unchecked {
                     row.regions = pair.judge_regions(settings, &mut warnings);
+                    // The count that decided the whole covers them, though it cannot tell them apart.
+                    if pair.testbed_obstacle(name::TIME).is_some() {
+                        row.regions.iter_mut().for_each(|region| region.unchecked = false);
+                    }
                 }
             }
             _ => judge_one_side(&mut row),
@@ -245,7 +238,7 @@ impl Pair<'_> {
 
     fn likeness(&self, metric: &str) -> Likeness {
         let [base, head] = self.testbeds;
-        if PORTABLE_COUNTS.contains(&metric) {
+        if name::is_exact_count(metric) {
             base.likeness_for_counts(head)
         } else {
             base.likeness_for_times(head)

@@ -1,14 +1,15 @@
 //! The shards of one comparison, as that comparison.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
 use paceline_probe::model::Shard;
 use paceline_probe::observe::add_once;
 
 use super::{Input, check_disjoint, describe, keep_testbed};
-use crate::comparison::{Comparison, Outcome};
+use crate::comparison::{Comparison, Outcome, Verdict};
 use crate::judge::gate;
+use crate::target::TargetKey;
 
 /// Joins every shard of one comparison. With any other set the gate would pass unchecked rows.
 pub fn join_shards(mut shards: Vec<Input<Comparison>>) -> Result<Comparison> {
@@ -16,11 +17,19 @@ pub fn join_shards(mut shards: Vec<Input<Comparison>>) -> Result<Comparison> {
     let first = shards.first().context("there is nothing to merge")?;
     shards.iter().try_for_each(|shard| check_belongs(shard, first))?;
     check_complete(&shards, position(&first.content).count)?;
+    // A bench target that stops outside any benchmark does so in every shard.
+    let mut stopped = BTreeSet::new();
+    for shard in &mut shards {
+        shard.content.benchmarks.retain(|row| {
+            let is_whole = TargetKey::of(&row.key).is_some_and(|target| target.whole() == row.key);
+            !(is_whole && row.verdict == Verdict::Failed) || stopped.insert(row.key.clone())
+        });
+    }
     check_disjoint(shards.iter().flat_map(|shard| {
         shard.content.benchmarks.iter().map(|row| (shard.name.as_str(), &row.key))
     }))?;
 
-    let Comparison { method, base, head, fail_on, accepted_by, .. } = &first.content;
+    let Comparison { method, base, head, fail_on, accepted_by, .. } = &shards[0].content;
     let mut joined = Comparison::new(*method, base.clone(), head.clone());
     joined.fail_on = fail_on.clone();
     if shards.iter().all(|shard| shard.content.accepted_by == *accepted_by) {

@@ -85,11 +85,7 @@ pub fn discover(target: &mut TargetEvidence, settings: &Settings) {
     for side in Which::BOTH {
         let (details, known) = (&sightings[side].details, known(side));
         let regions = details.names_of(PartKind::Region).map(|it| Gauge::Region(it.to_owned()));
-        let gated = command
-            .policy
-            .count_thresholds
-            .keys()
-            .filter(|it| *it != name::TIME && details.has(it));
+        let gated = command.policy.count_thresholds.keys().filter(|it| details.has(it));
         let gauges = regions.chain(gated.cloned().map(Gauge::Metric));
         news.extend(gauges.filter(|gauge| !known.contains(gauge)).map(|gauge| (gauge, side)));
     }

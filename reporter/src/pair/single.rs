@@ -99,11 +99,14 @@ fn summarise(target: &TargetEvidence, row: &RowEvidence, repeats: Vec<f64>) -> O
     let value = stats::Estimate::trimmed_mean(&repeats, 0.2)
         .map(|estimate| estimate.value)
         .or(repeats.first().copied());
+    let count = repeats.len();
     let mut benchmark = paired::benchmark(&target.key, row.sides.head.as_ref()?, value, repeats);
-    if benchmark.metrics.is_empty() {
-        benchmark
-            .failure
-            .get_or_insert("the budget ran out before it was measured; raise --budget".to_owned());
+    if benchmark.failure.is_none() && count < FEWEST_REPEATS {
+        benchmark.notes.push(if benchmark.metrics.is_empty() {
+            "the budget ran out before it was measured; raise --budget".to_owned()
+        } else {
+            format!("the budget left time for only {count} of its repeats; raise --budget")
+        });
     }
     Some(benchmark)
 }

@@ -8,7 +8,7 @@ use super::calibrate::calibrate;
 use super::lab::{Arrival, Fault, Lab, Launch, Worker};
 use super::{Driver, gauges};
 use crate::evidence::{RowEvidence, Sighting, TargetEvidence};
-use crate::sides::{Sides, Which};
+use crate::sides::Which;
 
 /// One side's benchmarks, and how its program ended.
 struct Walk {
@@ -28,7 +28,6 @@ impl<L: Lab> Driver<'_, L> {
         deadline: Option<f64>,
     ) {
         let mut places = HashMap::new();
-        let mut summarised = Sides::<Option<bool>>::default();
         for side in [Which::Head, Which::Base].into_iter().filter(|side| target.built[*side]) {
             let walk = self.walk(
                 Launch { target: index, side, shuffled: false, padding: 0 },
@@ -37,7 +36,7 @@ impl<L: Lab> Driver<'_, L> {
             );
             target.startup = target.startup.max(walk.startup);
             match walk.ending {
-                Ok(reached) => summarised[side] = Some(reached),
+                Ok(reached) => target.summarised[side] = reached,
                 Err(Fault(why)) => target.faults[side] = Some(why),
             }
             for sighting in walk.sightings {
@@ -51,8 +50,9 @@ impl<L: Lab> Driver<'_, L> {
         }
         // A hand-written `main` may never summarise, but one that stops doing so has cut its benchmarks short.
         let lost_rows = target.rows.iter().any(|row| row.sides.head.is_none());
-        if summarised == (Sides { base: Some(true), head: Some(false) }) && lost_rows {
-            target.faults.head = Some("it exited before reporting all its benchmarks".to_owned());
+        if target.built.head && target.summarised.base && !target.summarised.head && lost_rows {
+            let why = "it exited before reporting all its benchmarks";
+            target.faults.head.get_or_insert(why.to_owned());
         }
         target.surveyed = true;
     }

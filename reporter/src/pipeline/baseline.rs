@@ -1,13 +1,15 @@
 //! Measuring the head alone, to write a baseline or to compare with one.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 use paceline_probe::baseline;
-use paceline_probe::model::{BenchmarkKey, Run};
+use paceline_probe::model::{Benchmark, BenchmarkKey, Run};
 
 use super::Pipeline;
 use super::progress::Meter;
 use crate::build::Build;
-use crate::comparison::{Comparison, Side};
+use crate::comparison::{Comparison, Side, Verdict};
 use crate::git::Repository;
 use crate::judge::{gate, unpaired};
 use crate::pair::lab::Lab;
@@ -16,36 +18,66 @@ use crate::sides::Sides;
 use crate::target::TargetKey;
 use crate::{console, explain, files, process};
 
+const CUT_SHORT: &str = "its bench target exited without reaching it; if it was removed, end `main` \
+                         with `final_summary()` and save the baseline again";
+
+/// The head's run, and why a benchmark that the head has could be missing from it.
+struct Head {
+    run: Run,
+    unselected: Vec<TargetKey>,
+    /// Targets that ended before their final summary.
+    cut_short: Vec<TargetKey>,
+}
+
+impl Head {
+    fn lists_all_of(&self, target: &TargetKey) -> bool {
+        !self.cut_short.contains(target) && !self.run.skipped.iter().any(|it| target.is(it))
+    }
+}
+
 impl Pipeline<'_> {
     /// Returns what was measured. The baseline is left as it was if anything failed.
     pub fn save(&self, name: &str) -> Result<Run> {
         let path = baseline::path(&self.project.root, name)?;
         // Refuse a damaged file now, not after minutes of measuring.
-        if path.try_exists()? {
-            files::read_run(&path)?;
-        }
-        let run = self.measure_head()?;
+        let stored = path.try_exists()?.then(|| files::read_run(&path)).transpose()?;
+        let head = self.measure_head()?;
+        let run = &head.run;
         if run.benchmarks.iter().all(|benchmark| benchmark.metrics.is_empty()) {
             let why = run.benchmarks.iter().find_map(|benchmark| {
                 Some(format!("{}: {}", benchmark.key.name, benchmark.failure.as_ref()?))
             });
             bail!(
                 "nothing was measured, so nothing was saved; {}",
-                why.as_deref().unwrap_or("check the filter, the packages and the features")
+                why.as_deref()
+                    .unwrap_or("check the filter, the packages, the features and the budget")
             );
         }
         if run.benchmarks.iter().any(|benchmark| benchmark.failure.is_some()) {
             console::error(
                 "nothing was saved, because a benchmark failed; fix it, or leave it out with a filter",
             );
-            return Ok(run);
+            return Ok(head.run);
+        }
+        if let Some(unmeasured) = run.benchmarks.iter().find(|it| it.metrics.is_empty()) {
+            bail!(
+                "nothing was saved, because the budget ran out before {} was measured; raise --budget",
+                unmeasured.key.name
+            );
         }
         let read = |path: &std::path::Path| files::read_text(path).map_err(std::io::Error::other);
-        baseline::update(&path, &self.project.output, read, run.clone(), |key| {
-            self.covers(&run, key)
-        })?;
+        let is_obsolete = |key: &BenchmarkKey| {
+            self.asks_for(&head, key) && TargetKey::of(key).is_some_and(|it| head.lists_all_of(&it))
+        };
+        baseline::update(&path, &self.project.output, read, run.clone(), is_obsolete)?;
+        let measured = BTreeSet::from_iter(run.benchmarks.iter().map(|it| &it.key));
+        for Benchmark { key, .. } in stored.iter().flat_map(|stored| &stored.benchmarks) {
+            if is_obsolete(key) && !measured.contains(key) {
+                console::status("Removed", &format!("{}, which the head no longer has", key.name));
+            }
+        }
         console::status("Saved", &path.display().to_string());
-        Ok(run)
+        Ok(head.run)
     }
 
     pub fn against_baseline(mut self, name: &str) -> Result<Comparison> {
@@ -58,12 +90,18 @@ impl Pipeline<'_> {
         }
         let mut stored = files::read_run(&path)?;
         self.settings.layout.imitate(&stored.testbed);
-        let run = self.measure_head()?;
+        let head = self.measure_head()?;
+        let run = &head.run;
         // A row that was not asked for has not been removed.
-        stored.benchmarks.retain(|benchmark| self.covers(&run, &benchmark.key));
+        stored.benchmarks.retain(|benchmark| self.asks_for(&head, &benchmark.key));
 
         let mut comparison =
-            unpaired::compare(&stored, &run, &format!("baseline {name}"), "HEAD", &self.settings);
+            unpaired::compare(&stored, run, &format!("baseline {name}"), "HEAD", &self.settings);
+        for row in comparison.benchmarks.iter_mut().filter(|row| row.head.is_none()) {
+            if TargetKey::of(&row.key).is_some_and(|target| head.cut_short.contains(&target)) {
+                (row.verdict, row.reason) = (Verdict::Failed, Some(CUT_SHORT.to_owned()));
+            }
+        }
         comparison.shard = self.scope.shard;
         comparison.measuring_seconds =
             run.testbed.elapsed_seconds.unwrap_or(comparison.measuring_seconds);
@@ -72,16 +110,18 @@ impl Pipeline<'_> {
         Ok(comparison)
     }
 
-    /// Whether the run would have measured this benchmark if the head had it.
-    fn covers(&self, run: &Run, key: &BenchmarkKey) -> bool {
-        let Some(target) = TargetKey::of(key) else { return false };
-        let was_skipped = run.skipped.iter().any(|skipped| target.is(skipped));
+    /// Whether this benchmark was among those to measure.
+    fn asks_for(&self, head: &Head, key: &BenchmarkKey) -> bool {
+        let Some(target) = TargetKey::of(key) else {
+            // What was imported has only its name to go by.
+            return head.run.benchmarks.iter().any(|it| it.key.name == key.name);
+        };
         (target.is_command() || self.settings.build.selects_target(&target.package, &target.name))
-            && !was_skipped
+            && !head.unselected.contains(&target)
             && self.scope.includes(&target, &key.name)
     }
 
-    fn measure_head(&self) -> Result<Run> {
+    fn measure_head(&self) -> Result<Head> {
         let builder = self.builder()?;
         let revision =
             Repository::around(&self.project.root).and_then(|repository| repository.head()).ok();
@@ -113,6 +153,11 @@ impl Pipeline<'_> {
             testbed: run.testbed.clone(),
         };
         self.keep_profiles(&[("head", &side, run.benchmarks.iter().collect())]);
-        Ok(run)
+        let cut_short = evidence.targets.into_iter().filter(|target| !target.summarised.head);
+        Ok(Head {
+            run,
+            unselected: build.unselected,
+            cut_short: cut_short.map(|target| target.key).collect(),
+        })
     }
 }

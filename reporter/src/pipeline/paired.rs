@@ -122,12 +122,19 @@ impl Pipeline<'_> {
     /// A mistyped pattern would leave a benchmark with a threshold that nobody meant.
     pub(super) fn unmatched_rules(&self, comparison: &Comparison) -> Vec<String> {
         let is_whole_suite = self.scope.filter.is_none()
-            && self.scope.shard.is_none()
+            && self.scope.shard.is_none_or(|shard| shard.count == 1)
             && self.settings.build.selects_everything();
         let unmatched = self.settings.rules.iter().filter(|rule| {
             is_whole_suite && !comparison.rows_and_regions().any(|(name, _)| rule.matches(&name))
         });
-        unmatched.map(|rule| format!("`{}` in paceline.toml matches no benchmark; a pattern must cover the whole id, as `{0}*` might", rule.name)).collect()
+        let unmatched = unmatched.map(|rule| format!("`{}` in paceline.toml matches no benchmark; a pattern must cover the whole id, as `{0}*` might", rule.name));
+        let of_regions = self.settings.rules.iter().filter(|rule| {
+            !rule.thresholds.is_empty()
+                && !comparison.benchmarks.iter().any(|row| rule.matches(&row.key.name))
+                && comparison.rows_and_regions().any(|(name, _)| rule.matches(&name))
+        });
+        let of_regions = of_regions.map(|rule| format!("`{}` in paceline.toml matches only regions, which take no `thresholds`; give those to the command", rule.name));
+        unmatched.chain(of_regions).collect()
     }
 }
 

@@ -11,6 +11,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use paceline_probe::platform::process::end_with_this_thread;
 
 pub use group::{Group, check_interrupt, stop_children_at_any_end};
 pub use tail::{Tail, last_words};
@@ -78,8 +79,10 @@ pub fn run_step(
 /// Runs a short command and returns its stdout. Its stderr becomes the error.
 pub fn capture(command: &mut Command) -> Result<String> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let output =
-        command.output().with_context(|| format!("cannot run `{program}`; is it installed?"))?;
+    // It is not in a `Group`, from which ssh could not ask for a passphrase.
+    let output = end_with_this_thread(command)
+        .output()
+        .with_context(|| format!("cannot run `{program}`; is it installed?"))?;
     check_interrupt()?;
     if !output.status.success() {
         bail!(

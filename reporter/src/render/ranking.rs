@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use paceline_probe::model::{Benchmark, BenchmarkKey};
 
 use super::numbers;
-use crate::comparison::{Comparison, Method, Row, Verdict, region_name};
+use crate::comparison::{Comparison, Method, Row, Verdict, shown_region_name};
 use crate::target::TargetKey;
 
 /// A row, with what only the whole comparison can say about it.
@@ -54,7 +54,9 @@ pub fn rank<'a>(comparison: &'a Comparison) -> Vec<Entry<'a>> {
         let regions = row.regions.iter().map(|region| plain(region, region.key.name.clone()));
         let (notable, mut regions): (Vec<_>, Vec<_>) = regions.partition(Entry::matters);
         sort(&mut regions);
-        entries.extend(notable.into_iter().map(|it| plain(it.row, region_name(&name, &it.name))));
+        entries.extend(
+            notable.into_iter().map(|it| plain(it.row, shown_region_name(&name, &it.name))),
+        );
         entries.push(Entry {
             imported: comparison.method == Method::Unpaired
                 && row.key.package.is_none()

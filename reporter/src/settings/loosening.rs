@@ -22,6 +22,19 @@ impl Settings {
         ways.extend(
             dropped.map(|verdict| format!("{verdict:?} rows no longer fail").to_lowercase()),
         );
+        let (old, new) = (&base.build, &head.build);
+        let narrows = |old: &[String], new: &[String]| {
+            !new.is_empty() && (old.is_empty() || old.iter().any(|it| !new.contains(it)))
+        };
+        if narrows(&old.packages, &new.packages)
+            || narrows(&old.benches, &new.benches)
+            || new.exclude.iter().any(|package| !old.exclude.contains(package))
+        {
+            ways.push("`[build]` selects fewer packages or bench targets".to_owned());
+        }
+        if base.layout.shuffle && !head.layout.shuffle {
+            ways.push("`shuffle` is off, so small changes go unconfirmed".to_owned());
+        }
         ways.extend(base.commands.iter().filter_map(|old| {
             let Some(new) = head.commands.iter().find(|new| new.name == old.name) else {
                 return Some(format!("the command `{}` is gone", old.name));
@@ -77,6 +90,20 @@ mod tests {
             ]
         );
         assert!(strict.loosened_since(&lax).is_empty());
+    }
+
+    #[test]
+    fn measuring_less_is_named() {
+        let all = Settings::default();
+        for text in [
+            "build.exclude = ['hot']",
+            "build.packages = ['cold']",
+            "build.benches = ['cheap']",
+            "layout.shuffle = false",
+        ] {
+            let less = Settings::parse(text).unwrap();
+            assert_eq!([less.loosened_since(&all).len(), all.loosened_since(&less).len()], [1, 0]);
+        }
     }
 
     #[test]

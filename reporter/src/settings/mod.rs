@@ -56,7 +56,7 @@ pub struct Settings {
     /// Settings for some of the benchmarks. Later rules override earlier ones.
     #[serde(rename = "benchmark")]
     pub rules: Vec<BenchmarkRule>,
-    /// `--threshold`, which overrides the file's thresholds for whichever metric decides.
+    /// `--threshold`, which takes the place of `threshold` and `unpaired_threshold`.
     #[serde(skip)]
     pub threshold_flag: Option<Percent>,
 }
@@ -90,10 +90,15 @@ impl Settings {
             );
         }
         let of_rules = self.rules.iter().flat_map(|rule| rule.thresholds.keys());
+        let mut metrics = self.thresholds.keys().chain(of_rules);
+        ensure!(
+            metrics.clone().all(|metric| metric != name::TIME),
+            "`time` does not go under `thresholds`; set `threshold`, or `unpaired_threshold` for stored runs"
+        );
         let is_better = |metric: &&String| {
             [name::IPC, name::GOOD_FRAMES, name::FAST_FRAMES].contains(&metric.as_str())
         };
-        match self.thresholds.keys().chain(of_rules).find(is_better) {
+        match metrics.find(is_better) {
             Some(metric) => bail!(
                 "a threshold limits growth, and more `{metric}` is no worse; give one to a cost, such as `cycles` or `slow_frames`"
             ),
@@ -109,6 +114,16 @@ impl Settings {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_threshold_that_would_not_do_what_it_says_is_refused() {
+        for (metric, remedy) in [("time", "set `threshold`"), ("ipc", "give one to a cost")] {
+            for table in ["", "[[benchmark]]\nname = 'a'\n"] {
+                let refusal = Settings::parse(&format!("{table}thresholds.{metric} = '1%'"));
+                assert!(refusal.unwrap_err().to_string().contains(remedy), "{metric}");
+            }
+        }
+    }
 
     #[test]
     fn a_mistake_is_reported_with_its_line() {

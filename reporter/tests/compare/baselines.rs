@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::project::{Project, SETTINGS, bench_source, harness, manifest};
+use crate::project::{Finished, Project, SETTINGS, bench_source, harness, manifest};
 
 #[test]
 fn a_baseline_gates_and_only_save_changes_it() {
@@ -49,7 +49,11 @@ fn a_run_holds_only_what_it_measured_and_a_baseline_keeps_the_rest() {
     let project = Project::with_benches(r#"cost!("a", 100);"#);
     project.write(
         "Cargo.toml",
-        &manifest("demo", &harness(), "[[bench]]\nname = 'second'\nharness = false\n[workspace]"),
+        &manifest(
+            "demo",
+            &harness(),
+            "[[bench]]\nname = 'second'\nharness = false\nbench = false\n[workspace]",
+        ),
     );
     project.write("benches/second.rs", &bench_source(r#"cost!("b", 100);"#));
     let save =
@@ -57,10 +61,41 @@ fn a_run_holds_only_what_it_measured_and_a_baseline_keeps_the_rest() {
     let (first, second) = (save("the-bench"), save("second"));
     assert_ne!(first["id"], second["id"]);
     assert_eq!(second["benchmarks"].as_array().unwrap().len(), 1);
+    // A target that only runs when it is named has not been removed.
+    project.run(&["save", "main"]).exits(0);
     let stored = project.run(&["show", "baselines/main.json", "--format=json"]).exits(0).json();
     assert_eq!([0, 1].map(|row| stored["benchmarks"][row]["name"].clone()), ["b", "a"]);
     project
         .run(&["save", "main", "--bench", "third"])
         .exits(2)
         .says("choose from: second, the-bench");
+}
+
+#[test]
+fn a_benchmark_that_was_not_reached_is_neither_passed_nor_dropped() {
+    let project = Project::with_benches(
+        r#"cost!("a", 100);
+        match std::env::var("THEN").as_deref() {
+            Ok("exit") => std::process::exit(0),
+            Ok("end") => {}
+            _ => { cost!("b", 100); }
+        }"#,
+    );
+    let then = |what, arguments: &[&str]| {
+        let mut command = project.command(arguments);
+        Finished::from(command.arg("--format=json").env("THEN", what).output().unwrap())
+    };
+    let (save, compare) = (&["save", "main"], &["compare", "--baseline=main"]);
+    then("", save).exits(0);
+    then("exit", save).exits(0);
+    assert_eq!(then("exit", compare).exits(1).verdicts(), ["a unchanged", "b failed"]);
+    then("", &[&compare[..], &["--budget=1ns"]].concat()).exits(2).says("the budget ran out");
+    then("end", save).exits(0).says("Removed b");
+
+    // What `import` writes has no package and no target.
+    let path = project.root.join("baselines/main.json");
+    let saved = fs::read_to_string(&path).unwrap();
+    let is_kept = |line: &&str| !line.contains("\"package\"") && !line.contains("\"target\"");
+    fs::write(&path, String::from_iter(saved.lines().filter(is_kept))).unwrap();
+    assert_eq!(then("", compare).exits(0).verdicts(), ["a unchanged", "b added"]);
 }

@@ -192,3 +192,9 @@ fn waiting_in_a_real_mpi_barrier_is_busy_wait() {
     assert!(waiter > worker, "{job:#}");
     assert!(value(job, "mpi_busy_wait_time") <= value(job, "spin_time"));
 }
+
+#[test]
+fn a_budget_that_cuts_the_repeats_short_says_so() {
+    let project = with_commands(&shell("slow", "sleep 0.7", ""));
+    project.run(&["save", "main", "--budget=2s"]).says("raise --budget");
+}

@@ -1,5 +1,7 @@
 //! Benchmarks that go wrong.
 
+use std::fs;
+
 use crate::project::{Finished, Project, SETTINGS};
 
 #[test]
@@ -15,16 +17,21 @@ fn each_way_of_dying_fails_its_own_row() {
         cost!("floods", 100);
         extern "C" { fn fork() -> i32; }
         // The copy holds the socket open, so only the exit status shows the death.
-        c.bench_function("forks", |_| if unsafe { fork() } == 0 { loop { std::thread::park() } } else { std::process::exit(7) });
-        c.bench_function("hangs", |b| b.iter(|| loop { std::thread::park() }));
+        c.bench_function("forks", |_| match unsafe { fork() } {
+            0 => loop { std::thread::park() },
+            child => { std::fs::write(std::env::var("FORK").unwrap(), child.to_string()).unwrap(); std::process::exit(7) }
+        });
+        c.bench_function("hangs", |b| b.iter(|| loop { eprintln!("{flood}") }));
         c.bench_function("idle", |_| {});
         c.bench_function("panics", |b| b.iter(|| panic!("out of cheese")));
         cost!("token", if std::env::var_os("GH_TOKEN").is_some() || option_env!("GH_TOKEN").is_some() { 900 } else { 100 });"#,
     );
-    let finished = Finished::from(
-        project.command(&["compare", "--format=json"]).env("GH_TOKEN", "made-up").output().unwrap(),
-    )
-    .exits(1);
+    let fork = project.outside.path().join("fork");
+    let mut command = project.command(&["compare", "--format=json"]);
+    command.env("GH_TOKEN", "made-up").env("FORK", &fork);
+    let finished = Finished::from(command.output().unwrap()).exits(1);
+    let state = fs::read_to_string(format!("/proc/{}/stat", fs::read_to_string(fork).unwrap()));
+    assert!(state.as_ref().map_or(true, |state| state.contains(") Z ")), "{state:?}");
     assert_eq!(
         finished.verdicts(),
         [
@@ -94,10 +101,15 @@ fn a_worker_of_another_protocol_version_is_never_a_pass() {
         fn main() {
             let address = std::env::var("PACELINE_COORDINATOR").unwrap();
             let mut socket = std::os::unix::net::UnixStream::connect(address).unwrap();
-            socket.write_all(b"{\"hello\":{\"protocol\":99}}\n").unwrap();
+            socket.write_all(std::env::var("HELLO").unwrap().as_bytes()).unwrap();
             socket.read_to_end(&mut Vec::new()).unwrap();
         }"#,
     );
-    let finished = project.compare(&[]).says("speaks protocol 99");
-    assert!(matches!(finished.code, Some(1 | 2)), "{}", finished.stdout);
+    for (hello, why) in [
+        ("{\"hello\":{\"protocol\":99}}\n", "speaks protocol 99"),
+        ("garbage\n", "its messages cannot be read"),
+    ] {
+        let output = project.command(&["compare"]).env("HELLO", hello).output().unwrap();
+        Finished::from(output).exits(2).says(why);
+    }
 }

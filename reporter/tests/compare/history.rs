@@ -128,3 +128,11 @@ fn a_base_that_cannot_be_fetched_is_unavailable() {
         assert!(base(&clone, None, event).unwrap_err().starts_with("base unavailable"));
     }
 }
+
+#[test]
+fn a_checkout_of_the_base_branch_is_not_taken_for_the_pull_request() {
+    let history = History::new();
+    let event = history.pull_request().map(|(_, payload)| ("pull_request_target", payload));
+    let refusal = base(&history.origin.root, None, event).unwrap_err();
+    assert!(refusal.contains("does not have the pull request's commit"), "{refusal}");
+}

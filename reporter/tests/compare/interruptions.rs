@@ -6,11 +6,13 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
+use walkdir::WalkDir;
+
 use crate::project::{Finished, Project};
 
 /// Each call logs itself. The one numbered `STALL_AT` starts a child, names them both, and waits.
 const STEP: &str = r#"echo "$CALLER" >> "$LOG"
-[ "$(wc -l < "$LOG")" != "$STALL_AT" ] || { sleep 600 & echo $$ $! > "$LOG.pids"; wait; }"#;
+[ "$(wc -l < "$LOG")" != "$STALL_AT" ] || { sleep 9000 & echo $$ $! > "$LOG.pids"; wait; }"#;
 
 /// Every step that runs the user's code is `step.sh`. It has a baseline, and an edit to compare.
 fn project_of_steps() -> Project {
@@ -61,7 +63,7 @@ fn stop(mut reporter: Child, signal: &str, list: &Path) -> Option<i32> {
 fn stopping_the_reporter_leaves_no_process_and_no_file() {
     let project = Project::with_benches(
         r#"c.bench_function("waits", |b| b.iter(|| {
-            let child = std::process::Command::new("sleep").arg("900").spawn().unwrap();
+            let child = std::process::Command::new("sleep").arg("9000").spawn().unwrap();
             std::fs::write(std::env::var("PIDS").unwrap(), format!("{} {}\n", std::process::id(), child.id())).unwrap();
             loop { std::thread::park() }
         }));"#,
@@ -84,6 +86,9 @@ fn a_kill_at_any_step_loses_nothing_and_leaves_no_verdict_and_no_process() {
     let outside = project.outside.path();
     let kill_at = |call: usize, arguments: &[&str]| {
         let log = format!("{}{call}", arguments[0]);
+        if arguments[0] == "compare" {
+            project.write("target/paceline/comparison.json", "the last run's");
+        }
         let mut command = logging(&project, &log, arguments);
         command.env("STALL_AT", call.to_string()).env("TMPDIR", outside).stderr(Stdio::null());
         stop(command.spawn().unwrap(), "KILL", &outside.join(log + ".pids"));
@@ -93,11 +98,41 @@ fn a_kill_at_any_step_loses_nothing_and_leaves_no_verdict_and_no_process() {
     // Setting up and building each side, then surveying, then timing.
     [1, 2, 3, 4, 5, 30].into_iter().for_each(|call| kill_at(call, &["compare"]));
     [2, 9].into_iter().for_each(|call| kill_at(call, &["save", "main"]));
+    // As a CI cache prunes.
+    for folder in [project.root.join("target"), project.cache()] {
+        let files =
+            WalkDir::new(folder).into_iter().flatten().filter(|it| it.file_type().is_file());
+        files.for_each(|file| fs::remove_file(file.path()).unwrap());
+    }
     let finished = logging(&project, "last", &["compare", "--format=json"]).output().unwrap();
     assert_eq!(
         Finished::from(finished).exits(0).verdicts(),
         ["first unchanged", "second unchanged"]
     );
+}
+
+#[test]
+fn a_kill_while_git_or_cargo_or_valgrind_runs_leaves_no_process() {
+    let project = Project::with_benches(r#"cost!("a", 100);"#);
+    project.write("paceline.toml", "build.profile = 'dev'\ncounters.hardware = false");
+    let path = std::env::var("PATH").unwrap();
+    for (program, stalls_at) in [("git", "*"), ("cargo", "build"), ("valgrind", "--[!v]*")] {
+        let folder = project.outside.path().join(program);
+        let script = format!(
+            r#"#!/bin/sh
+            case $1 in {stalls_at}) echo $$ > "$PIDS"; exec sleep 9000 ;; esac
+            [ {program} != valgrind ] || exec echo valgrind-3.19.0
+            PATH=${{PATH#*:}} exec {program} "$@""#
+        );
+        project.write(&format!("../{program}/source"), &script);
+        // Another process writes it, because a fork of this one could hold it open.
+        Command::new("install").args(["source", program]).current_dir(&folder).status().unwrap();
+        let (list, mut command) = (folder.join("pids"), project.command(&["save", "main"]));
+        command.env("PIDS", &list).env("PATH", format!("{}:{path}", folder.display()));
+        command.env_remove("CARGO").env("TMPDIR", &folder).stderr(Stdio::null());
+        stop(command.spawn().unwrap(), "KILL", &list);
+        assert!(!project.root.join("baselines").exists());
+    }
 }
 
 #[test]
@@ -112,8 +147,11 @@ fn a_full_disk_keeps_the_baseline_and_never_passes() {
     };
     // A limit on each file's size fails a write midway, as a full disk does.
     let cramped = r#"trap "" XFSZ; ulimit -f 1; exec "$@""#;
+    // Without the trap, that kills the reporter in the middle of the write.
+    assert_eq!(in_shell(r#"ulimit -c 0; ulimit -f 1; exec "$@""#, &["save", "main"]).code, None);
     in_shell(cramped, &["save", "main"]).exits(2).says("cannot write").says("main.json");
     assert_eq!(project.git(&["status", "--porcelain"]), "");
+    in_shell(cramped, &["compare"]).exits(2).says("cannot check out");
     in_shell(r#"exec "$@" > /dev/full"#, &["compare"]).exits(2).says("cannot write the result");
 }
 

@@ -10,7 +10,9 @@ use paceline_probe::observe::{Observer, Pass, Workload};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const SETTINGS: &str = "[build]\nprofile = 'dev'\n[hotspots]\ncallgrind = false\n";
+/// Relinking would be most of each test's time, so only those that are about it turn it on.
+pub const SETTINGS: &str =
+    "[build]\nprofile = 'dev'\n[hotspots]\ncallgrind = false\n[layout]\nshuffle = false\n";
 
 /// Open MPI refuses root, and more ranks than cores, unless it is told otherwise.
 pub const MPI_ANYWHERE: [(&str, &str); 3] = [
@@ -82,6 +84,11 @@ pub fn bench_source(body: &str) -> String {
         criterion_group!(benches, all);
         criterion_main!(benches);"#
     )
+}
+
+/// Every project shares it, so that the harness is compiled once.
+pub fn target_folder() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("my projéts")
 }
 
 pub struct Project {
@@ -162,14 +169,15 @@ impl Project {
         self.git(&["rev-parse", "HEAD"])
     }
 
-    /// Every project shares one target folder, so that the harness is compiled once.
+    pub fn cache(&self) -> PathBuf {
+        self.outside.path().join("my caché")
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-paceline"));
         command.arg("paceline").args(arguments).current_dir(&self.root);
-        command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects"));
-        command
-            .env("PACELINE_CACHE_DIR", self.outside.path().join("cache"))
-            .env("CARGO_NET_OFFLINE", "true");
+        command.env("CARGO_TARGET_DIR", target_folder());
+        command.env("PACELINE_CACHE_DIR", self.cache()).env("CARGO_NET_OFFLINE", "true");
         command.env_remove("GITHUB_EVENT_NAME").envs(MPI_ANYWHERE);
         command
     }

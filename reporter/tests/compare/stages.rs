@@ -1,6 +1,5 @@
 //! The Rust examples: regions, threads and ranks in binaries that cargo builds.
 
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
@@ -86,8 +85,7 @@ fn two_real_ranks_are_reduced_alike_by_the_reporter_and_by_merge() {
     };
     assert_eq!(calls(&saved(&project, "ranks")), [1.0, 2.0, 3.0, 1.5]);
 
-    let binary =
-        Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects/paceline/build/head/debug/ranks");
+    let binary = crate::project::target_folder().join("paceline/build/head/debug/ranks");
     let mut job = Command::new("mpirun");
     job.args(["-n", "2"])
         .arg(&binary)

@@ -9,7 +9,7 @@ fn one_verdict_drives_every_format_and_the_checkout_is_left_alone() {
     let project = Project::with_benches(
         r#"cost!("same", 100); cost!("doubled", 100); cost!("halved", 100); cost!("old", 100);"#,
     );
-    project.benches(r#"println!("noise"); cost!("new", 100); cost!("halved", 50); cost!("doubled", 200); cost!("same", 100);"#);
+    project.benches(r#"print!("noise"); cost!("new", 100); cost!("halved", 50); cost!("doubled", 200); cost!("same", 100);"#);
     let state = || {
         [
             ["status", "--porcelain", "--ignored"],
@@ -78,7 +78,7 @@ fn a_workspace_with_a_base_on_plain_criterion_builds_once_from_anywhere() {
         .write("paceline.toml", &format!("threshold = '9%'\n{SETTINGS}"))
         .commit();
 
-    let shared = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects");
+    let shared = crate::project::target_folder();
     let run_in = |folder: &str, target: &std::path::Path| {
         let mut command = project.command(&["compare", "--format=json"]);
         Finished::from(
@@ -195,6 +195,16 @@ fn a_stale_lock_file_and_a_base_that_does_not_build_are_survived() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_small_change_is_confirmed_only_over_relinks() {
+    let project = Project::with_benches(r#"cost!("a", 100);"#);
+    let unshuffled = project.benches(r#"cost!("a", 104);"#).compare(&[]).says("not relinked");
+    assert_eq!(unshuffled.verdicts(), ["a inconclusive"]);
+    project.write("paceline.toml", &SETTINGS.replace("shuffle = false", ""));
+    assert_eq!(project.compare(&[]).exits(1).verdicts(), ["a slower"]);
+}
+
+#[test]
 fn a_clean_default_branch_is_measured_against_itself() {
     let project = Project::with_benches(r#"cost!("a", 100);"#);
     project.git(&["checkout", "main"]);
@@ -205,4 +215,21 @@ fn a_clean_default_branch_is_measured_against_itself() {
         (&checked["method"], checked["benchmarks"][0]["resolution"].is_f64()),
         (&"self_check".into(), true)
     );
+}
+
+#[test]
+fn what_a_pull_request_takes_out_of_the_gate_is_shown() {
+    let project = Project::empty();
+    let with_second = |rest| {
+        let second = "[[bench]]\nname = 'second'\nharness = false";
+        manifest("demo", &harness(), &format!("{second}\n{rest}\n[features]\nx = []\n[workspace]"))
+    };
+    let settings = format!("fail_on = ['removed']\n{SETTINGS}[[benchmark]]\nname = 'prase/*'");
+    project.write("Cargo.toml", &with_second("")).write("paceline.toml", &settings);
+    project.write("benches/second.rs", &bench_source(r#"cost!("b", 100);"#));
+    project.benches(r#"cost!("a", 100);"#).branch_off();
+    project.write("Cargo.toml", &with_second("required-features = ['x']"));
+    // The action always names a shard.
+    let finished = project.compare(&["--shard=1/1"]).exits(1).says("matches no benchmark");
+    assert_eq!(finished.verdicts(), ["b removed", "a unchanged"]);
 }

@@ -33,6 +33,7 @@ fn main() -> ExitCode {
         callgrind_names_an_added_helper_with_its_line if valgrind,
         a_threshold_on_instructions_fails_a_row_whose_time_passed if valgrind,
         counting_carries_on_when_randomisation_cannot_be_turned_off if valgrind,
+        a_threshold_on_a_noisy_count_rests_on_repeats if linux,
         sampling_names_an_added_helper_without_valgrind if linux,
         an_unknown_instruction_is_explained_and_leaves_the_verdict if linux,
         a_benchmark_too_slow_for_callgrind_is_listed_as_unmeasured if linux,
@@ -105,11 +106,27 @@ fn callgrind_counts_the_timed_code_of_every_kind_of_benchmark() {
 }
 
 fn callgrind_names_an_added_helper_with_its_line() {
-    let comparison: Comparison = Job::new(Some(Verdict::Slower), &["edited"], "").outcome(&[]);
+    // Valgrind expands `%p` in a path, and takes defaults from the environment.
+    let awkward = tempfile::Builder::new().prefix("é 5%p ").tempdir().unwrap();
+    let defaults = Path::new("--callgrind:collect-systime=yes --callgrind:combine-dumps=yes");
+    let comparison: Comparison = Job::new(Some(Verdict::Slower), &["edited"], "")
+        .outcome(&[("TMPDIR", awkward.path()), ("VALGRIND_OPTS", defaults)]);
     let row = &comparison.benchmarks[0];
     assert_helper_is_first(row, "instructions");
     assert!(row.causes[0].share > 0.99);
     assert_eq!(row.explanation.as_ref().unwrap().kind, ChangeKind::Instructions);
+}
+
+fn a_threshold_on_a_noisy_count_rests_on_repeats() {
+    let job = Job::new(
+        Some(Verdict::Unchanged),
+        &["plain"],
+        "thresholds.cpu_time = '2%'\nhotspots.callgrind = false",
+    );
+    let row = job.outcome::<Comparison>(&[]).benchmarks.remove(0);
+    assert_eq!(row.head.unwrap().metrics["cpu_time"].repeats.len(), 10);
+    let judged = row.metrics.iter().find(|it| it.metric == "cpu_time").unwrap();
+    assert!(judged.verdict.is_some() && judged.change.unwrap().low.is_some(), "{judged:?}");
 }
 
 fn a_threshold_on_instructions_fails_a_row_whose_time_passed() {

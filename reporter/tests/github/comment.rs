@@ -155,5 +155,13 @@ fn a_forks_oversized_or_damaged_file_is_refused() {
         std::fs::File::options().write(true).open(path).unwrap().set_len(size).unwrap();
         finish(&mut command).exits(2).says(why);
     }
+    #[cfg(unix)]
+    {
+        let mut command = step.command(&slower());
+        let path = step.folder.path().join("comparison.json");
+        std::fs::remove_file(&path).unwrap();
+        std::os::unix::fs::symlink("event.json", path).unwrap();
+        finish(&mut command).exits(2).says("must be a plain file");
+    }
     assert_eq!(step.github.count(""), 0);
 }

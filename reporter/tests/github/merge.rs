@@ -3,6 +3,7 @@
 use cargo_paceline::comparison::{Comparison, Row, Verdict};
 use cargo_paceline::files::{read_comparison, read_run};
 use cargo_paceline::judge::gate;
+use cargo_paceline::target::TargetKey;
 use paceline_probe::model::{Benchmark, BenchmarkKey, Revision, Run, Shard, Testbed};
 use paceline_probe::store::to_json;
 
@@ -101,4 +102,14 @@ fn runs_that_overlap_or_differ_in_revision_or_kind_are_refused() {
     merge(&folder, &[run("a", "Zen", 'c'), run("b", "Zen", 'd')]).exits(2).says("one revision");
     let mixed = [serde_json::json!(run("a", "Zen", 'c')), serde_json::json!(passing(1, 1))];
     merge(&folder, &mixed).exits(2).says("one kind at a time");
+}
+
+#[test]
+fn a_bench_target_that_stopped_in_every_shard_fails_once() {
+    let key = TargetKey { package: "a".into(), name: "suite".into() }.whole();
+    let stopped = Row::new(key, Verdict::Failed, "time", 0.0);
+    let rows = |name| [stopped.clone(), row(name, Verdict::Unchanged)];
+    let folder = Folder::new();
+    merge(&folder, &[shard(1, 2, rows("one")), shard(2, 2, rows("two"))]).exits(1);
+    assert_eq!(read_comparison(&folder.path().join("all.json")).unwrap().count(Verdict::Failed), 1);
 }

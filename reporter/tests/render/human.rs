@@ -185,3 +185,16 @@ fn a_run_shows_its_counters_parts_and_testbed_in_every_format() {
         assert_line(&shown, &["CPU", "Example CPU"]);
     }
 }
+
+#[test]
+fn what_was_noted_while_measuring_reaches_the_reader() {
+    let mut noted = row("a", Slower, 0.1);
+    for side in [&mut noted.base, &mut noted.head].into_iter().flatten() {
+        side.notes.push("its instructions are unmeasured".to_owned());
+    }
+    let comparison = comparison(vec![noted]);
+    let comment = render::markdown::comment(&comparison, &fixtures::published(&comparison));
+    for shown in [human(&comparison), comment] {
+        assert_eq!(shown.matches("instructions are unmeasured").count(), 1, "{shown}");
+    }
+}

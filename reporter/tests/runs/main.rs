@@ -10,6 +10,7 @@ mod limits;
 mod matching;
 mod readers;
 mod refusals;
+mod released;
 mod schemas;
 mod support;
 mod unpaired;

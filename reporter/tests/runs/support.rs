@@ -85,6 +85,7 @@ impl Folder {
             .args(arguments.split(' '))
             .current_dir(self.0.path())
             .env_remove("GITHUB_STEP_SUMMARY")
+            .env("LC_ALL", "de_DE.UTF-8")
             .output()
             .unwrap();
         Finished {

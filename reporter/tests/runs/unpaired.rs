@@ -2,7 +2,7 @@
 
 use cargo_paceline::comparison::Verdict::*;
 use cargo_paceline::comparison::{Outcome, Row};
-use paceline_probe::model::{Metric, Run, Testbed, Throughput};
+use paceline_probe::model::{Metric, Part, PartKind, Run, Testbed, Throughput};
 
 use crate::support::*;
 
@@ -184,4 +184,40 @@ fn rows_on_one_side_are_reported_and_the_rest_compared() {
     assert_eq!(compare(&head, &base, "").benchmarks[2].verdict, Failed);
     assert_eq!(compare(&base, &run_of([timed("new")]), "").verdict, Outcome::Error);
     assert!(row(&head, &run_of([timed("kept"), timed("kept")]), "").unchecked);
+}
+
+#[test]
+fn nothing_is_comparable_across_profiles() {
+    let built_with = |profile: Option<&str>| {
+        let mut run = run(&[("instructions", 1000.0), ("time", 1.0)]);
+        run.testbed.profile = profile.map(str::to_owned);
+        run
+    };
+    let verdict = |head| compare(&built_with(Some("dev")), &built_with(head), "").verdict;
+    assert_eq!(
+        [Some("bench"), Some("dev"), None].map(verdict),
+        [Outcome::Error, Outcome::Pass, Outcome::Pass]
+    );
+}
+
+#[test]
+fn regions_do_not_stop_a_count_from_deciding_on_another_cpu() {
+    let mut base = run(&[("instructions", 1000.0), ("time", 1.0)]);
+    let metrics = [metric("time", 0.5)].into();
+    base.benchmarks[0].parts.push(Part { metrics, ..Part::new(PartKind::Region, "fit") });
+    let mut head = base.clone();
+    head.testbed.cpu_model = Some("Model B".to_owned());
+    let comparison = compare(&base, &head, "");
+    assert_eq!(comparison.verdict, Outcome::Pass);
+    assert_eq!(comparison.benchmarks[0].regions[0].verdict, Inconclusive);
+}
+
+#[test]
+fn a_gated_metric_that_is_unsettled_leaves_its_row_so() {
+    let mut noisy = run(&[("time", 1.0), ("cycles", 1000.0)]);
+    edit(&mut noisy, "cycles").repeats = vec![500.0, 1000.0, 1500.0];
+    let settings = "fail_on = ['inconclusive']\nthresholds.cycles = '2%'";
+    let comparison = compare(&noisy, &noisy, settings);
+    assert_eq!(comparison.verdict, Outcome::Fail);
+    assert_mentions(comparison.benchmarks[0].reason.as_deref().unwrap(), &["cycles"]);
 }

@@ -283,3 +283,10 @@ fn settings_can_loosen_one_row_or_take_it_out_of_the_gate() {
         (vec![("a", Unchanged), ("b", Slower)], Outcome::Pass)
     );
 }
+
+#[test]
+fn cycles_are_never_compared_with_seconds() {
+    let played = one(bench("a", COST), bench("a", COST).with(Quirk::InCycles)).play(1);
+    assert_eq!((played.row("a").change, played.comparison.verdict), (None, Outcome::Error));
+    assert!(reason(&played, "a").contains("another unit"));
+}

@@ -40,6 +40,8 @@ pub struct Stage {
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Quirk {
+    /// It has a custom measurement.
+    InCycles,
     #[default]
     None,
     /// Every so many calls in a process cost this many times as much.
@@ -299,6 +301,7 @@ impl Worker for Scripted {
                 return Ok(Arrival::At(Announcement {
                     name: bench.name.clone(),
                     throughput,
+                    custom_unit: (bench.quirk == Quirk::InCycles).then(|| "cycles".to_owned()),
                     ..Announcement::default()
                 }));
             }

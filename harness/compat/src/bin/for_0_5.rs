@@ -10,7 +10,7 @@ fn old(c: &mut Criterion) {
     let mut group = c.benchmark_group("old");
     group.throughput(Throughput::BytesDecimal(8));
     group.bench_function("setup", |b| b.iter_with_large_setup(|| 1, black_box));
-    group.bench_function("x".repeat(120), |b| b.iter(|| 1));
+    group.bench_function("x".repeat(120), |b| b.iter(|| eprintln!("called")));
     group.bench_function("idle", |_| {});
 }
 

@@ -111,6 +111,12 @@ pub mod name {
     /// How many stack samples a sampled cost rests on. Never per iteration.
     pub const SAMPLES: &str = "samples";
 
+    /// Whether it follows from the code alone, whichever machine runs it and whenever.
+    pub fn is_exact_count(metric: &str) -> bool {
+        [INSTRUCTIONS, BRANCHES, FLOPS, CALLS, ALLOCATIONS, ALLOCATED_BYTES, PEAK_ALLOCATED_BYTES]
+            .contains(&metric)
+    }
+
     /// The part of a region's metric that is not in the regions inside it.
     pub fn own(metric: &str) -> String {
         format!("self_{metric}")

@@ -86,6 +86,11 @@ impl Likeness {
         }
         self
     }
+
+    /// For a fact that only some kinds of run record.
+    fn where_known(self, fact: &'static str, base: &Option<String>, head: &Option<String>) -> Self {
+        if base.is_some() && head.is_some() { self.of(fact, base, head) } else { self }
+    }
 }
 
 impl Testbed {
@@ -111,6 +116,7 @@ impl Testbed {
             .of("core count", &self.logical_cores, &head.logical_cores)
             .of("OS", &self.os, &head.os)
             .of("architecture", &self.architecture, &head.architecture)
+            .where_known("profile", &self.profile, &head.profile)
     }
 
     /// Instruction and allocation counts depend on the code that ends up running.
@@ -118,7 +124,8 @@ impl Testbed {
         let likeness = Likeness::default()
             .of("architecture", &self.architecture, &head.architecture)
             .of("toolchain", &self.toolchain, &head.toolchain)
-            .of("libc", &self.libc, &head.libc);
+            .of("libc", &self.libc, &head.libc)
+            .where_known("profile", &self.profile, &head.profile);
         match (self.collection.get(Self::BUILD), head.collection.get(Self::BUILD)) {
             // Imported runs were not built by Paceline.
             (None, None) => likeness,

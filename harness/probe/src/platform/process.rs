@@ -119,3 +119,18 @@ pub fn faults_of_children(process: u32) -> Option<u64> {
     let status = std::fs::read(format!("/proc/{process}/stat")).ok()?;
     String::from_utf8_lossy(&status).rsplit_once(')')?.1.split_whitespace().nth(8)?.parse().ok()
 }
+
+/// Has the kernel end the command's process when the thread that starts it ends. It needs Linux.
+///
+/// The signal is one that it can catch, so that git removes its lock files.
+pub fn end_with_this_thread(command: &mut Command) -> &mut Command {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the closure makes one system call, which takes a signal number and no pointers.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(command, || {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM as libc::c_ulong);
+            Ok(())
+        });
+    }
+    command
+}

@@ -1,6 +1,6 @@
 //! Instructions, in all and by function, from Callgrind: for machines without hardware counters.
 
-mod dump;
+pub mod dump;
 mod steady;
 
 use std::ffi::OsString;

@@ -2,6 +2,7 @@
 
 use paceline_probe::model::Location;
 use paceline_probe::model::metric::name as metric;
+use paceline_probe::observe::add_once;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Scope, place};
@@ -91,7 +92,12 @@ fn remarks(entry: &Entry, scope: &Scope) -> Vec<Line> {
             .collect();
         remarks.push(toned(Tone::Muted, moved.join(" · ")));
     }
-    remarks.extend(scope.messages(row.notes.iter().map(|note| toned(Tone::Muted, note))));
+    let mut notes = row.notes.clone();
+    add_once(
+        &mut notes,
+        [&row.head, &row.base].into_iter().flatten().flat_map(|it| it.notes.clone()),
+    );
+    remarks.extend(scope.messages(notes.iter().map(|note| toned(Tone::Muted, note))));
     remarks.retain(|remark| !remark.is_empty());
     remarks
 }

@@ -101,13 +101,13 @@ struct Scene {
     disk: Folder,
     github: GitHub,
     pull: Pull,
-    /// Scenes take turns, since they share a target folder.
+    /// Scenes take turns, since they share a target folder with each other and the `compare` tests.
     _turn: File,
 }
 
 impl Scene {
     fn new(project: fn() -> Folder, from: (u64, &'static str)) -> Self {
-        let turn = File::create(concat!(env!("CARGO_TARGET_TMPDIR"), "/action.lock")).unwrap();
+        let turn = File::create(concat!(env!("CARGO_TARGET_TMPDIR"), "/projects.lock")).unwrap();
         turn.lock().unwrap();
         let origin = project();
         let pull =
@@ -234,4 +234,17 @@ fn the_reporter_is_installed_from_the_source_of_the_harness() {
             format!("install --locked --root ./paceline/reporter {expected}\n")
         );
     }
+}
+
+#[test]
+fn a_forks_oversized_shards_are_never_merged() {
+    let temp = Folder::new();
+    for name in ["1", "2"] {
+        let shard = temp.write(&format!("paceline/results/shards/{name}.json"), "");
+        File::options().write(true).open(shard).unwrap().set_len(33 << 20).unwrap();
+    }
+    let mut bash = command("bash", temp.path());
+    bash.arg(repository_root().join(".github/actions/paceline/steps.sh")).arg("join_shards");
+    bash.env("RUNNER_TEMP", ".").env("GITHUB_EVENT_NAME", "workflow_run");
+    assert!(finish(&mut bash).exits(2).stdout.contains("64 MiB"));
 }

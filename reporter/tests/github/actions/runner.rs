@@ -154,7 +154,7 @@ impl Runner<'_> {
             .env("RUNNER_TEMP", self.temp())
             .env("XDG_CACHE_HOME", self.disk.path().join("cache"))
             // Stands in for the cache of compiled dependencies.
-            .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("action"))
+            .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("my projéts"))
             .envs(entries(&step["env"]).map(|(name, value)| (name, expand(value, context))));
         let has_token = bash.get_envs().any(|(_, value)| value.is_some_and(|it| it == TOKEN));
         assert_eq!(has_token, step["id"] == "comment", "only commenting needs the token");
