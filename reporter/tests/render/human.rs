@@ -192,9 +192,11 @@ fn what_was_noted_while_measuring_reaches_the_reader() {
     for side in [&mut noted.base, &mut noted.head].into_iter().flatten() {
         side.notes.push("its instructions are unmeasured".to_owned());
     }
+    noted.base.as_mut().unwrap().notes.push("it has no samples".to_owned());
     let comparison = comparison(vec![noted]);
     let comment = render::markdown::comment(&comparison, &fixtures::published(&comparison));
     for shown in [human(&comparison), comment] {
         assert_eq!(shown.matches("instructions are unmeasured").count(), 1, "{shown}");
+        assert!(shown.contains("On the base: it has no samples"), "{shown}");
     }
 }

@@ -93,10 +93,10 @@ fn remarks(entry: &Entry, scope: &Scope) -> Vec<Line> {
         remarks.push(toned(Tone::Muted, moved.join(" · ")));
     }
     let mut notes = row.notes.clone();
-    add_once(
-        &mut notes,
-        [&row.head, &row.base].into_iter().flatten().flat_map(|it| it.notes.clone()),
-    );
+    add_once(&mut notes, row.head.iter().flat_map(|it| it.notes.clone()));
+    let of_head = notes.len();
+    add_once(&mut notes, row.base.iter().flat_map(|it| it.notes.clone()));
+    notes[of_head..].iter_mut().for_each(|note| note.insert_str(0, "On the base: "));
     remarks.extend(scope.messages(notes.iter().map(|note| toned(Tone::Muted, note))));
     remarks.retain(|remark| !remark.is_empty());
     remarks
