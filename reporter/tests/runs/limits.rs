@@ -78,7 +78,7 @@ fn a_small_comparison_never_takes_quadratic_room_or_time() {
     folder.write("wide.json", to_json(&wide)).write("wordy.json", to_json(&wordy));
     for arguments in [
         "show wide.json",
-        "comment wide.json --dry-run",
+        "show wide.json --format markdown",
         "show wide.json --format html",
         "merge wordy.json -o out --format json",
     ] {
