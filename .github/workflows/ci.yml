@@ -24,3 +24,6 @@ jobs:
         with:
           persist-credentials: false
       - run: .ci/run
+      - run: cargo doc --workspace --no-deps --locked
+        env:
+          RUSTDOCFLAGS: -D warnings
