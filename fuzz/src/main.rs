@@ -1,6 +1,6 @@
 //! Hands one file to every parser, and what they accept to every later stage.
 //!
-//! `cargo fuzz run --sanitizer none parsers fuzz/corpus reporter/tests/runs/frozen`
+//! `cargo fuzz run --sanitizer none parsers`, with some small real files in `fuzz/corpus/parsers`.
 //!
 //! Without cargo-fuzz it replays the files that it is given. A finding becomes a test of the reporter.
 #![cfg_attr(fuzzing, no_main)]
