@@ -182,8 +182,9 @@ impl Pair<'_> {
             if let Some((whole, own)) =
                 time(self.base).zip(base.and_then(time).filter(|it| *it > 0.0))
             {
-                policy.unpaired_threshold =
-                    policy.unpaired_threshold.max(LEAST_OF_WHOLE * whole / own);
+                // JSON has no infinity.
+                let least = (LEAST_OF_WHOLE * whole / own).min(f64::MAX);
+                policy.unpaired_threshold = policy.unpaired_threshold.max(least);
             }
             let mut row = Row::new(
                 BenchmarkKey::named(chain),

@@ -213,6 +213,16 @@ fn regions_do_not_stop_a_count_from_deciding_on_another_cpu() {
 }
 
 #[test]
+fn a_vanishing_region_leaves_a_comparison_that_opens() {
+    let mut run = run(&[("time", 1.0)]);
+    let metrics = [metric("time", 5e-324)].into();
+    run.benchmarks[0].parts.push(Part { metrics, ..Part::new(PartKind::Region, "fit") });
+    let comparison = compare(&run, &run, "");
+    let reopened = serde_json::from_str(&paceline_probe::store::to_json(&comparison)).unwrap();
+    assert_eq!(comparison, reopened);
+}
+
+#[test]
 fn a_gated_metric_that_is_unsettled_leaves_its_row_so() {
     let mut noisy = run(&[("time", 1.0), ("cycles", 1000.0)]);
     edit(&mut noisy, "cycles").repeats = vec![500.0, 1000.0, 1500.0];
