@@ -24,6 +24,7 @@ jobs:
         with:
           persist-credentials: false
       - run: .ci/run
+      - run: .ci/install.sh
       - run: cargo doc --workspace --no-deps --locked
         env:
           RUSTDOCFLAGS: -D warnings

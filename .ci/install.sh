@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # Installs the last commit as users would, from git and from `cargo package`, and gates a project with each.
+# Run it after `run`, whose builds it reuses. It is not a step, since a slow runner has no time for it there.
 set -euo pipefail
+cd "$(dirname "$0")/.."
 
 checkout=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-export PACELINE_CACHE_DIR=$scratch/cache
+export CARGO_INCREMENTAL=0 PACELINE_CACHE_DIR=$scratch/cache
 export GIT_AUTHOR_NAME=ci GIT_AUTHOR_EMAIL=ci@example.invalid
 export GIT_COMMITTER_NAME=ci GIT_COMMITTER_EMAIL=ci@example.invalid
 
