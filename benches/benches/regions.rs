@@ -41,6 +41,8 @@ fn record(kind: &str, count: u64) -> (Duration, Run) {
 
 fn costs(c: &mut Criterion) {
     c.bench_function("region/off", |b| b.iter(|| drop(region(black_box("fit")))));
+    // To show how dear timing is on this machine.
+    c.bench_function("two readings of the clock", |b| b.iter(|| Instant::now().elapsed()));
     for kind in ["one", "of_300", "with_event"] {
         c.bench_function(&format!("region/timing/{kind}"), |b| {
             b.iter_custom(|count| record(kind, count).0);

@@ -21,6 +21,13 @@ pub struct Costs {
     events: [u64; MOST_EVENTS],
 }
 
+impl Costs {
+    #[inline]
+    pub fn of_time(time: u64) -> Self {
+        Self { time, ..Self::default() }
+    }
+}
+
 impl Sub for Costs {
     type Output = Self;
 
@@ -88,6 +95,7 @@ pub struct Meter {
     clock: fn() -> u64,
     thread_clock: Option<ThreadClock>,
     counters: Option<CounterSet>,
+    latest_time: u64,
     latest_events: [u64; MOST_EVENTS],
     /// The share of the time that the events were really counted.
     pub coverage: f64,
@@ -106,8 +114,21 @@ impl Meter {
             thread_clock: counting.and_then(|_| ThreadClock::of_this_thread()),
             coverage: f64::from(wanted.is_none() || counters.is_some()),
             counters,
+            latest_time: 0,
             latest_events: Default::default(),
         }
+    }
+
+    #[inline]
+    pub fn reads_only_time(&self) -> bool {
+        self.counters.is_none() && self.thread_clock.is_none()
+    }
+
+    /// Unlike the clock, it never steps back.
+    #[inline]
+    pub fn time(&mut self) -> u64 {
+        self.latest_time = self.latest_time.max((self.clock)());
+        self.latest_time
     }
 
     #[inline]
@@ -117,7 +138,7 @@ impl Meter {
         }
         Costs {
             cpu_time: self.thread_clock.as_ref().map_or(0, ThreadClock::nanoseconds),
-            time: (self.clock)(),
+            time: self.time(),
             events: self.latest_events,
         }
     }

@@ -140,8 +140,20 @@ impl Ledger {
 
     #[inline]
     fn charge(&mut self) {
-        let reading = self.meter.read();
-        let spent = reading - std::mem::replace(&mut self.last_reading, reading);
+        if self.meter.reads_only_time() {
+            let now = self.meter.time();
+            let spent = now - std::mem::replace(&mut self.last_reading.time, now);
+            self.spend(Costs::of_time(spent));
+        } else {
+            let reading = self.meter.read();
+            let spent = reading - std::mem::replace(&mut self.last_reading, reading);
+            self.spend(spent);
+        }
+    }
+
+    /// Inlined, so that adding counts of zero compiles to nothing.
+    #[inline(always)]
+    fn spend(&mut self, spent: Costs) {
         let innermost = self.innermost();
         let node = &mut self.nodes[innermost];
         if self.is_collecting && node.is_on {

@@ -24,7 +24,7 @@ static LIVE: LazyLock<Option<Live>> = LazyLock::new(|| {
     Some(Live {
         process: std::process::id(),
         began: SystemTime::now(),
-        recorder: Recorder::new(request.settings.clone(), &request.order, clock::now),
+        recorder: Recorder::new(request.settings.clone(), &request.order, clock::quickest()),
         request,
     })
 });

@@ -1,7 +1,11 @@
 //! What a process's threads share: whether it is collecting, and which event it has reached.
 
+use std::ops::DerefMut;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use spin::Yield;
+use spin::mutex::SpinMutex;
 
 use super::RegionSettings;
 use super::costs::{Counting, Meter};
@@ -34,17 +38,18 @@ struct Shared {
     switches: Option<Switches>,
 }
 
-/// Only its own thread takes the lock, except to pause, to resume and to finish.
+/// Only its own thread takes the lock, except to pause, to resume and to finish. So it is a spin
+/// lock, whose release costs no atomic operation.
 pub struct Thread {
     id: u32,
     is_main: bool,
-    ledger: Mutex<Ledger>,
+    ledger: SpinMutex<Ledger, Yield>,
 }
 
 impl Thread {
     #[inline]
-    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn ledger(&self) -> impl DerefMut<Target = Ledger> {
+        self.ledger.lock()
     }
 }
 
@@ -87,7 +92,7 @@ impl Recorder {
         let mut ledger = Ledger::new(Arc::clone(&self.settings), meter, shared.since.is_some());
         ledger.toggles = shared.switches.as_ref().map(|switches| switches.other_threads.clone());
         let thread =
-            Arc::new(Thread { id: Host.this_thread(), is_main, ledger: Mutex::new(ledger) });
+            Arc::new(Thread { id: Host.this_thread(), is_main, ledger: SpinMutex::new(ledger) });
         shared.threads.push(Arc::clone(&thread));
         thread
     }
@@ -165,7 +170,7 @@ impl Recorder {
 impl Shared {
     fn end_stretch(&mut self, now: u64) {
         let Some((began, usage_before)) = self.since.take() else { return };
-        self.collected.time += now - began;
+        self.collected.time += now.saturating_sub(began);
         if let Some((before, after)) = usage_before.zip(usage::current()) {
             self.collected.usage.get_or_insert_default().add_between(&before, &after);
         }
