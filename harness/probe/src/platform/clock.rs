@@ -1,13 +1,5 @@
 //! Clocks in nanoseconds.
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub use super::quick_clock::choose as quickest;
-
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-pub fn quickest() -> fn() -> u64 {
-    now
-}
-
 /// On Linux, the clock that stamps the kernel's samples.
 #[cfg(target_os = "linux")]
 pub fn now() -> u64 {

@@ -10,8 +10,7 @@ pub mod happenings;
 pub mod known_loop;
 pub mod machine;
 pub mod process;
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-mod quick_clock;
+pub mod quick_clock;
 #[cfg(feature = "internal")]
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub mod sampler;

@@ -3,8 +3,6 @@
 //! Two readings of the kernel's clock were half of a region's cost. The crates that read the counter
 //! stall a program to calibrate it, and then drift from the clock that stamps the kernel's samples.
 
-use std::cell::RefCell;
-
 use super::clock;
 
 /// The longest that the counter is followed before the clock is read again.
@@ -18,20 +16,50 @@ const LONGEST_READING_TICKS: u64 = 1000;
 /// Rates are in fixed point.
 const FRACTION_BITS: u32 = 32;
 
-/// The cheapest clock that this machine can trust. Its time may step back by some nanoseconds.
-pub fn choose() -> fn() -> u64 {
-    // The kernel uses the counter only once it has seen it keep one rate on every CPU.
-    let source = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
-    if std::fs::read(source).is_ok_and(|name| name == b"tsc\n") { now } else { clock::now }
+/// Nanoseconds that never step back. Each thread has a copy, so that reading it shares nothing.
+#[derive(Clone)]
+pub struct QuickClock {
+    read: fn() -> u64,
+    follower: Option<Follower>,
+    latest: u64,
 }
 
-fn now() -> u64 {
-    thread_local! {
-        static FOLLOWER: RefCell<Follower> = const { RefCell::new(Follower::NEW) };
+impl QuickClock {
+    /// The monotonic clock, with the counter if this machine's can be trusted.
+    pub fn of_this_machine() -> Self {
+        // The kernel uses the counter only once it has seen it keep one rate on every CPU.
+        let source = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
+        let is_steady =
+            cfg!(target_arch = "x86_64") && std::fs::read(source).is_ok_and(|it| it == b"tsc\n");
+        Self { follower: is_steady.then_some(Follower::NEW), ..Self::reading(clock::now) }
     }
+
+    /// One that calls `read` every time.
+    pub fn reading(read: fn() -> u64) -> Self {
+        Self { read, follower: None, latest: 0 }
+    }
+
+    #[inline]
+    pub fn now(&mut self) -> u64 {
+        let time = match &mut self.follower {
+            Some(follower) => follower.now(ticks, self.read),
+            None => (self.read)(),
+        };
+        self.latest = self.latest.max(time);
+        self.latest
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline]
+fn ticks() -> u64 {
     // SAFETY: every x86-64 CPU has the instruction, and it touches no memory.
-    let ticks = || unsafe { std::arch::x86_64::_rdtsc() };
-    FOLLOWER.with_borrow_mut(|follower| follower.now(ticks, clock::now))
+    unsafe { std::arch::x86_64::_rdtsc() }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn ticks() -> u64 {
+    unreachable!("only x86-64's counter is followed")
 }
 
 #[derive(Clone, Copy)]
@@ -40,6 +68,7 @@ struct Moment {
     time: u64,
 }
 
+#[derive(Clone)]
 struct Follower {
     latest: Moment,
     /// How many ticks past `latest` the counter may be followed.

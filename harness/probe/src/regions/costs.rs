@@ -1,6 +1,6 @@
-//! What is read at each mark: the clock and, on request, one thread's counters.
+//! What a region costs: its time and, on request, its thread's counts.
 
-use std::ops::{AddAssign, Sub};
+use std::ops::{AddAssign, SubAssign};
 
 use crate::counters::counter_set::CounterSet;
 use crate::counters::events::Event;
@@ -13,40 +13,47 @@ use crate::platform::counting::{Host, Kernel, Target};
 /// About as many as a CPU counts at once.
 const MOST_EVENTS: usize = 6;
 
-/// Times are in nanoseconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// Time is apart from the counts, so that a run that is only timed never touches them.
+#[derive(Clone, Copy, Default)]
 pub struct Costs {
+    /// In nanoseconds.
     pub time: u64,
+    pub counts: Counts,
+}
+
+impl AddAssign for Costs {
+    fn add_assign(&mut self, more: Self) {
+        self.time += more.time;
+        self.counts += more.counts;
+    }
+}
+
+/// They wrap, so a reading can be taken from a sum before a later one is added to it.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    /// In nanoseconds.
     pub cpu_time: u64,
     events: [u64; MOST_EVENTS],
 }
 
-impl Costs {
-    #[inline]
-    pub fn of_time(time: u64) -> Self {
-        Self { time, ..Self::default() }
-    }
-}
-
-impl Sub for Costs {
-    type Output = Self;
-
-    #[inline]
-    fn sub(self, earlier: Self) -> Self {
+impl Counts {
+    fn each_with(self, other: Self, join: fn(u64, u64) -> u64) -> Self {
         Self {
-            time: self.time.wrapping_sub(earlier.time),
-            cpu_time: self.cpu_time.wrapping_sub(earlier.cpu_time),
-            events: std::array::from_fn(|at| self.events[at].wrapping_sub(earlier.events[at])),
+            cpu_time: join(self.cpu_time, other.cpu_time),
+            events: std::array::from_fn(|at| join(self.events[at], other.events[at])),
         }
     }
 }
 
-impl AddAssign for Costs {
-    #[inline]
+impl AddAssign for Counts {
     fn add_assign(&mut self, more: Self) {
-        self.time = self.time.wrapping_add(more.time);
-        self.cpu_time = self.cpu_time.wrapping_add(more.cpu_time);
-        self.events = std::array::from_fn(|at| self.events[at].wrapping_add(more.events[at]));
+        *self = self.each_with(more, u64::wrapping_add);
+    }
+}
+
+impl SubAssign for Counts {
+    fn sub_assign(&mut self, less: Self) {
+        *self = self.each_with(less, u64::wrapping_sub);
     }
 }
 
@@ -71,15 +78,15 @@ impl Counting {
         Self { events, core_kinds: schedule.machine.core_kinds.clone() }
     }
 
-    /// The counts among `costs`. `coverage` is the least that any thread's counters had.
-    pub fn metrics(&self, costs: &Costs, coverage: f64) -> Metrics {
+    /// `coverage` is the least that any thread's counters had.
+    pub fn metrics(&self, counts: &Counts, coverage: f64) -> Metrics {
         let mut metrics = Metrics::new();
         if ThreadClock::EXISTS {
             let cpu_time =
-                Metric::new(seconds(costs.cpu_time), unit::SECONDS, source::THREAD_CLOCK);
+                Metric::new(seconds(counts.cpu_time), unit::SECONDS, source::THREAD_CLOCK);
             metrics.insert(name::CPU_TIME.to_owned(), cpu_time);
         }
-        for (event, count) in self.events.iter().zip(costs.events).filter(|_| coverage > 0.0) {
+        for (event, count) in self.events.iter().zip(counts.events).filter(|_| coverage > 0.0) {
             let metric = metrics.entry(event.metric.clone()).or_insert_with(|| Metric {
                 coverage: (coverage < 1.0).then_some(coverage),
                 ..Metric::new(0.0, unit::COUNT, source::PERF_EVENT)
@@ -90,67 +97,42 @@ impl Counting {
     }
 }
 
-/// One thread's readings. Any thread may take them, as one that pauses all the others does.
+/// One thread's counters. Any thread may read them, as one that pauses all the others does.
 pub struct Meter {
-    clock: fn() -> u64,
     thread_clock: Option<ThreadClock>,
     counters: Option<CounterSet>,
-    latest_time: u64,
-    latest_events: [u64; MOST_EVENTS],
+    latest: Counts,
     /// The share of the time that the events were really counted.
     pub coverage: f64,
 }
 
 impl Meter {
-    pub fn of_this_thread(clock: fn() -> u64, counting: Option<&Counting>) -> Self {
-        let wanted = counting.filter(|counting| !counting.events.is_empty());
-        let mut counters = wanted.and_then(|counting| {
-            let target = [Target::Thread(Host.this_thread())];
-            CounterSet::open(&Host, &counting.events, &counting.core_kinds, &target).ok()
-        });
+    pub fn of_this_thread(Counting { events, core_kinds }: &Counting) -> Self {
+        let target = [Target::Thread(Host.this_thread())];
+        let open = || CounterSet::open(&Host, events, core_kinds, &target).ok();
+        let mut counters = if events.is_empty() { None } else { open() };
         counters.iter_mut().for_each(CounterSet::enable);
         Self {
-            clock,
-            thread_clock: counting.and_then(|_| ThreadClock::of_this_thread()),
-            coverage: f64::from(wanted.is_none() || counters.is_some()),
+            thread_clock: ThreadClock::of_this_thread(),
+            coverage: f64::from(events.is_empty() || counters.is_some()),
             counters,
-            latest_time: 0,
-            latest_events: Default::default(),
+            latest: Counts::default(),
         }
     }
 
-    #[inline]
-    pub fn reads_only_time(&self) -> bool {
-        self.counters.is_none() && self.thread_clock.is_none()
-    }
-
-    /// Unlike the clock, it never steps back.
-    #[inline]
-    pub fn time(&mut self) -> u64 {
-        self.latest_time = self.latest_time.max((self.clock)());
-        self.latest_time
-    }
-
-    #[inline]
-    pub fn read(&mut self) -> Costs {
-        if self.counters.is_some() {
-            self.read_events();
-        }
-        Costs {
-            cpu_time: self.thread_clock.as_ref().map_or(0, ThreadClock::nanoseconds),
-            time: self.time(),
-            events: self.latest_events,
-        }
-    }
-
+    /// What was counted since the last call.
     #[cold]
-    fn read_events(&mut self) {
+    pub fn lap(&mut self) -> Counts {
+        let before = self.latest;
         match self.counters.as_mut().map(CounterSet::read) {
             Some(Ok(reading)) => {
-                self.latest_events[..reading.counts.len()].copy_from_slice(&reading.counts);
+                self.latest.events[..reading.counts.len()].copy_from_slice(&reading.counts);
                 self.coverage = reading.running as f64 / reading.enabled.max(1) as f64;
             }
-            _ => (self.counters, self.coverage) = (None, 0.0),
+            Some(Err(_)) => (self.counters, self.coverage) = (None, 0.0),
+            None => {}
         }
+        self.latest.cpu_time = self.thread_clock.as_ref().map_or(0, ThreadClock::nanoseconds);
+        self.latest.each_with(before, u64::wrapping_sub)
     }
 }

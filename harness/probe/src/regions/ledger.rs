@@ -10,6 +10,7 @@ use super::RegionSettings;
 use super::costs::{Costs, Meter};
 use super::pace::Pace;
 use super::switches::Toggles;
+use crate::platform::quick_clock::QuickClock;
 
 /// These keep memory bounded under recursion, and under names that are made from data.
 pub const DEEPEST: usize = 64;
@@ -35,18 +36,19 @@ pub struct Node {
 
 struct Open {
     node: usize,
-    measured_before: Costs,
+    time_before: u64,
     was_collecting: bool,
 }
 
 pub struct Ledger {
     settings: Arc<RegionSettings>,
-    pub meter: Meter,
+    clock: QuickClock,
+    pub meter: Option<Meter>,
     pub nodes: Vec<Node>,
     open: Vec<Open>,
     last_entered: usize,
     is_collecting: bool,
-    last_reading: Costs,
+    last_mark: u64,
     /// All that was charged to any node.
     pub measured: Costs,
     /// What was not, while collecting, because its region is off.
@@ -62,7 +64,14 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn new(settings: Arc<RegionSettings>, mut meter: Meter, is_collecting: bool) -> Self {
+    pub fn new(
+        settings: Arc<RegionSettings>,
+        mut clock: QuickClock,
+        mut meter: Option<Meter>,
+        is_collecting: bool,
+    ) -> Self {
+        // What the thread did before its first mark is in no region.
+        meter.as_mut().map(Meter::lap);
         Self {
             nodes: vec![Node { is_on: settings.is_on_outside(), ..Node::default() }],
             open: Vec::with_capacity(DEEPEST),
@@ -75,13 +84,15 @@ impl Ledger {
             unrecorded: 0,
             passed_limits: false,
             stray_stop: None,
-            last_reading: meter.read(),
+            last_mark: clock.now(),
+            clock,
             meter,
             settings,
         }
     }
 
     /// Past the limits there is no node, and the cost stays with the enclosing region.
+    #[inline]
     pub fn enter(&mut self, name: &str) -> Option<usize> {
         let Some(node) = self.child_named(name) else {
             self.passed_limits = true;
@@ -89,11 +100,15 @@ impl Ledger {
         };
         self.charge();
         let was_collecting = self.is_collecting;
-        self.open.push(Open { node, measured_before: self.measured, was_collecting });
+        self.open.push(Open { node, time_before: self.measured.time, was_collecting });
+        if self.meter.is_some() {
+            self.nodes[node].total.counts -= self.measured.counts;
+        }
         self.log_toggle();
         Some(node)
     }
 
+    #[inline]
     pub fn leave(&mut self, node: usize) {
         self.charge();
         if let Some(place) = self.open.iter().rposition(|open| open.node == node) {
@@ -138,38 +153,41 @@ impl Ledger {
         self.open.last().map_or(OUTSIDE, |open| open.node)
     }
 
-    #[inline]
+    #[inline(always)]
     fn charge(&mut self) {
-        if self.meter.reads_only_time() {
-            let now = self.meter.time();
-            let spent = now - std::mem::replace(&mut self.last_reading.time, now);
-            self.spend(Costs::of_time(spent));
-        } else {
-            let reading = self.meter.read();
-            let spent = reading - std::mem::replace(&mut self.last_reading, reading);
-            self.spend(spent);
+        if let Some(meter) = &mut self.meter {
+            let counts = meter.lap();
+            self.for_each_account(|account| account.counts += counts);
         }
+        let now = self.clock.now();
+        let time = now - std::mem::replace(&mut self.last_mark, now);
+        self.for_each_account(|account| account.time += time);
     }
 
-    /// Inlined, so that adding counts of zero compiles to nothing.
+    /// The sums that what is spent now belongs in.
     #[inline(always)]
-    fn spend(&mut self, spent: Costs) {
+    fn for_each_account(&mut self, add: impl Fn(&mut Costs)) {
         let innermost = self.innermost();
         let node = &mut self.nodes[innermost];
         if self.is_collecting && node.is_on {
-            node.own += spent;
-            self.measured += spent;
+            add(&mut node.own);
+            add(&mut self.measured);
         } else if self.is_collecting {
-            self.left_out += spent;
+            add(&mut self.left_out);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn close(&mut self, place: usize) {
-        let open = self.open.remove(place);
-        let (node, spent) = (&mut self.nodes[open.node], self.measured - open.measured_before);
-        node.total += spent;
-        node.calls += u64::from(open.was_collecting || spent.time > 0);
+        // `remove` calls `memmove` even when there is nothing to move.
+        let is_last = place + 1 == self.open.len();
+        let open = if is_last { self.open.swap_remove(place) } else { self.open.remove(place) };
+        let (node, time) = (&mut self.nodes[open.node], self.measured.time - open.time_before);
+        node.total.time += time;
+        if self.meter.is_some() {
+            node.total.counts += self.measured.counts;
+        }
+        node.calls += u64::from(open.was_collecting || time > 0);
         self.log_toggle();
     }
 
@@ -177,7 +195,7 @@ impl Ledger {
     fn log_toggle(&mut self) {
         let innermost = self.innermost();
         if let Some(toggles) = &mut self.toggles {
-            toggles.set(self.nodes[innermost].is_on, self.last_reading.time);
+            toggles.set(self.nodes[innermost].is_on, self.last_mark);
         }
     }
 

@@ -8,7 +8,8 @@ use super::order::{Report, Request};
 use super::recorder::{Recorder, Thread};
 use crate::model::Metric;
 use crate::model::metric::{name, source, unit};
-use crate::platform::{clock, process};
+use crate::platform::process;
+use crate::platform::quick_clock::QuickClock;
 
 /// Cleared by the first mark, if nothing asks for a recording.
 static MAY_RECORD: AtomicBool = AtomicBool::new(true);
@@ -24,7 +25,11 @@ static LIVE: LazyLock<Option<Live>> = LazyLock::new(|| {
     Some(Live {
         process: std::process::id(),
         began: SystemTime::now(),
-        recorder: Recorder::new(request.settings.clone(), &request.order, clock::quickest()),
+        recorder: Recorder::new(
+            request.settings.clone(),
+            &request.order,
+            QuickClock::of_this_machine(),
+        ),
         request,
     })
 });

@@ -14,11 +14,11 @@ use super::order::{Order, Report};
 use super::switches::{Switches, Toggles};
 use super::totals::{Collected, Totals};
 use crate::platform::counting::{Host, Kernel};
+use crate::platform::quick_clock::QuickClock;
 use crate::platform::usage::{self, Usage};
 
 pub struct Recorder {
     settings: Arc<RegionSettings>,
-    clock: fn() -> u64,
     counting: Option<Counting>,
     events: AtomicU64,
     /// Taken before any thread's ledger.
@@ -26,6 +26,7 @@ pub struct Recorder {
 }
 
 struct Shared {
+    clock: QuickClock,
     is_paused: bool,
     /// When collecting last began, while it goes on.
     since: Option<(u64, Option<Usage>)>,
@@ -54,8 +55,7 @@ impl Thread {
 }
 
 impl Recorder {
-    /// `clock` gives nanoseconds.
-    pub fn new(settings: RegionSettings, order: &Order, clock: fn() -> u64) -> Self {
+    pub fn new(settings: RegionSettings, order: &Order, mut clock: QuickClock) -> Self {
         let counting = order.counters.as_ref().map(Counting::new);
         let is_collecting = !order.start_paused && settings.window_holds(0);
         let shared = Shared {
@@ -70,11 +70,11 @@ impl Recorder {
                 other_threads: Toggles::new(settings.is_on_outside()),
                 ..Switches::default()
             }),
-            since: is_collecting.then(|| (clock(), usage::current())),
+            since: is_collecting.then(|| (clock.now(), usage::current())),
+            clock,
         };
         Self {
             settings: Arc::new(settings),
-            clock,
             counting,
             events: AtomicU64::new(0),
             shared: Mutex::new(shared),
@@ -87,9 +87,10 @@ impl Recorder {
 
     /// Gives the calling thread a ledger.
     pub fn enrol(&self, is_main: bool) -> Arc<Thread> {
-        let meter = Meter::of_this_thread(self.clock, self.counting.as_ref());
+        let meter = self.counting.as_ref().map(Meter::of_this_thread);
         let mut shared = self.shared();
-        let mut ledger = Ledger::new(Arc::clone(&self.settings), meter, shared.since.is_some());
+        let (settings, clock) = (Arc::clone(&self.settings), shared.clock.clone());
+        let mut ledger = Ledger::new(settings, clock, meter, shared.since.is_some());
         ledger.toggles = shared.switches.as_ref().map(|switches| switches.other_threads.clone());
         let thread =
             Arc::new(Thread { id: Host.this_thread(), is_main, ledger: SpinMutex::new(ledger) });
@@ -129,7 +130,7 @@ impl Recorder {
         }
         shared.was_ever_off = true;
         shared.threads.iter().for_each(|thread| thread.ledger().set_collecting(is_collecting));
-        let now = (self.clock)();
+        let now = shared.clock.now();
         shared.end_stretch(now);
         shared.since = is_collecting.then(|| (now, usage::current()));
         shared.switches.iter_mut().for_each(|switches| switches.process.set(is_collecting, now));
@@ -138,7 +139,8 @@ impl Recorder {
     /// All that was measured. Threads that are still running add nothing after this.
     pub fn finish(&self) -> Report {
         let mut shared = self.shared();
-        shared.end_stretch((self.clock)());
+        let now = shared.clock.now();
+        shared.end_stretch(now);
         std::mem::take(&mut shared.threads).iter().for_each(|thread| shared.absorb(thread));
         let mut benchmark = shared.totals.benchmark(&shared.collected, self.counting.as_ref());
         if shared.totals.measured_nothing(&shared.collected) {

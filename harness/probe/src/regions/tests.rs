@@ -8,6 +8,7 @@ use super::ledger::{DEEPEST, MOST_CHAINS};
 use super::order::{Order, Report, Request};
 use super::recorder::{Recorder, Thread};
 use crate::model::{Metrics, Rank};
+use crate::platform::quick_clock::QuickClock;
 
 const MILLISECOND: u64 = 1_000_000;
 
@@ -19,7 +20,7 @@ fn play_with(order: &Order, settings: &str, script: &str) -> Report {
     NOW.set(0);
     let settings: RegionSettings = serde_json::from_str(settings).unwrap();
     settings.check().unwrap();
-    let recorder = Recorder::new(settings, order, || NOW.get());
+    let recorder = Recorder::new(settings, order, QuickClock::reading(|| NOW.get()));
     let mut threads: Vec<(Arc<Thread>, Vec<Option<usize>>)> =
         vec![(recorder.enrol(true), Vec::new())];
     let mut current = 0;

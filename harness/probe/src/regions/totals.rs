@@ -81,7 +81,7 @@ impl Totals {
         self.left_out_of_main += if is_main { ledger.left_out.time } else { 0 };
         let in_regions = ledger.measured.time - ledger.nodes[OUTSIDE].own.time;
         self.longest_in_regions = self.longest_in_regions.max(in_regions);
-        self.coverage = self.coverage.min(ledger.meter.coverage);
+        self.coverage = self.coverage.min(ledger.meter.as_ref().map_or(1.0, |it| it.coverage));
         self.passed_limits |= ledger.passed_limits;
         self.stray_stop = self.stray_stop.take().or_else(|| ledger.stray_stop.clone());
     }
@@ -96,7 +96,7 @@ impl Totals {
 
     pub fn benchmark(&self, collected: &Collected, counting: Option<&Counting>) -> Benchmark {
         let metrics_of = |costs: &Costs| {
-            let counts = counting.map(|counting| counting.metrics(costs, self.coverage));
+            let counts = counting.map(|counting| counting.metrics(&costs.counts, self.coverage));
             let time = Metric::new(seconds(costs.time), unit::SECONDS, source::CLOCK);
             counts.into_iter().flatten().chain([(name::TIME.to_owned(), time)])
         };
@@ -117,15 +117,16 @@ impl Totals {
 
     fn whole(&self, collected: &Collected, counting: Option<&Counting>) -> Metrics {
         let mut metrics = self.pace.metrics();
-        metrics
-            .extend(counting.into_iter().flat_map(|it| it.metrics(&self.measured, self.coverage)));
+        metrics.extend(
+            counting.into_iter().flat_map(|it| it.metrics(&self.measured.counts, self.coverage)),
+        );
         // The process's own account has the threads that mark nothing in it too.
         if let Some(usage) = collected.usage.filter(|_| self.settings.is_on_outside()) {
             if !self.left_something_out() {
                 metrics.extend(usage.metrics());
             } else if let Some(cpu_time) = metrics.get_mut(name::CPU_TIME) {
                 let all = usage.cpu_microseconds * 1000;
-                cpu_time.value = seconds(all.saturating_sub(self.left_out.cpu_time));
+                cpu_time.value = seconds(all.saturating_sub(self.left_out.counts.cpu_time));
             }
         }
         // Threads run side by side, so the wall time is that of whichever was measured longest.

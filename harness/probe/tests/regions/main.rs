@@ -79,6 +79,19 @@ fn counters_are_recorded_on_request() {
     assert_ne!(has("instructions") && has("self_instructions"), says_why_not, "{recorded:?}");
 }
 
+fn the_counts_of_nested_regions_add_up() {
+    let (recorded, _) = record("spans", &[("PACELINE_COUNTERS", "on")]);
+    let outermost = &recorded.parts[0].metrics;
+    for (metric, total) in outermost.iter().filter(|(metric, _)| !metric.starts_with("self_")) {
+        let own = recorded.parts.iter().filter_map(|it| it.metrics.get(&format!("self_{metric}")));
+        let sum: f64 = own.map(|own| own.value).sum();
+        assert!(
+            metric == "calls" || (sum / total.value - 1.0).abs() < 1e-9 || sum == total.value,
+            "{recorded:?}"
+        );
+    }
+}
+
 fn spans_nest_with_regions() {
     let expected = [("request", 1.0), ("request parse", 2.0), ("request parse marked", 2.0)];
     assert_eq!(calls(&record("spans", &[]).0), expected);
@@ -116,6 +129,7 @@ fn main() {
     let trials = trials![
         ended_and_running_threads_are_recorded_when_the_program_exits,
         counters_are_recorded_on_request,
+        the_counts_of_nested_regions_add_up,
         spans_nest_with_regions,
         a_program_runs_as_ever_when_it_cannot_or_need_not_record
     ];
