@@ -7,9 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use paceline_probe::model::Run;
-use paceline_probe::store;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use paceline_probe::store::Document;
 
 use crate::comparison::Comparison;
 
@@ -47,14 +45,12 @@ pub enum Stored {
 }
 
 pub fn read_stored(path: &Path) -> Result<Stored> {
-    #[derive(Deserialize)]
-    struct Kind {
-        verdict: Option<IgnoredAny>,
-    }
     let text = read_text(path)?;
-    Ok(match store::parse::<Kind>(&text, path)?.verdict {
-        Some(_) => Stored::Comparison(store::parse(&text, path)?),
-        None => Stored::Run(store::parse(&text, path)?),
+    let document = Document::open(&text, path)?;
+    Ok(if document.is_comparison {
+        Stored::Comparison(document.parse()?)
+    } else {
+        Stored::Run(document.parse()?)
     })
 }
 

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use crate::model::SCHEMA;
@@ -11,31 +11,49 @@ use crate::model::SCHEMA;
 /// How the name of a file begins while it is being written.
 pub const DRAFT_PREFIX: &str = ".paceline-";
 
-/// Parses a stored run or comparison. `path` is for the error, which names the cause and remedy.
-pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> io::Result<T> {
-    #[derive(Deserialize)]
-    struct Version {
-        schema: u32,
+/// The text of a stored run or comparison, in a schema that this release reads.
+pub struct Document<'a> {
+    text: &'a str,
+    /// For errors, which name the cause and the remedy.
+    path: &'a Path,
+    pub is_comparison: bool,
+}
+
+impl<'a> Document<'a> {
+    pub fn open(text: &'a str, path: &'a Path) -> io::Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            schema: u32,
+            verdict: Option<IgnoredAny>,
+        }
+        // Editors on Windows add a byte-order mark.
+        let document =
+            Self { text: text.trim_start_matches('\u{feff}'), path, is_comparison: false };
+        let header: Header = document.parse()?;
+        match header.schema {
+            SCHEMA => Ok(Self { is_comparison: header.verdict.is_some(), ..document }),
+            0 => Err(document.refusal("has schema 0, which no release of Paceline wrote; measure again")),
+            newer => Err(document.refusal(&format!(
+                "has schema {newer}, and this release reads up to {SCHEMA}; upgrade Paceline to open it"
+            ))),
+        }
     }
-    let refuse = |why: String| {
-        io::Error::new(io::ErrorKind::InvalidData, format!("{} {why}", path.display()))
-    };
-    let damaged = |error: serde_json::Error| {
-        refuse(if error.is_eof() {
-            format!("is cut short ({error}); restore it from git, or measure again")
-        } else {
-            format!("is damaged or not Paceline's ({error}); restore it from git, or measure again")
+
+    pub fn parse<T: DeserializeOwned>(&self) -> io::Result<T> {
+        serde_json::from_str(self.text).map_err(|error| {
+            let state = if error.is_eof() { "cut short" } else { "damaged or not Paceline's" };
+            self.refusal(&format!("is {state} ({error}); restore it from git, or measure again"))
         })
-    };
-    match serde_json::from_str::<Version>(text).map_err(damaged)?.schema {
-        SCHEMA => serde_json::from_str(text).map_err(damaged),
-        0 => Err(refuse(
-            "has schema 0, which no release of Paceline wrote; measure again".to_owned(),
-        )),
-        newer => Err(refuse(format!(
-            "has schema {newer}, and this release reads up to {SCHEMA}; upgrade Paceline to open it"
-        ))),
     }
+
+    fn refusal(&self, why: &str) -> io::Error {
+        io::Error::new(io::ErrorKind::InvalidData, format!("{} {why}", self.path.display()))
+    }
+}
+
+/// Parses a stored run or comparison.
+pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> io::Result<T> {
+    Document::open(text, path)?.parse()
 }
 
 /// Indented JSON with a final newline, as git likes it.
@@ -80,7 +98,7 @@ mod tests {
     #[test]
     fn a_run_cut_anywhere_is_named_as_cut() {
         let text = to_json(&Run::new(Testbed::default(), Vec::new()));
-        assert!(open(&text).is_ok());
+        assert_eq!(open(&format!("\u{feff}{text}")).unwrap(), open(&text).unwrap());
         for length in 0..text.trim_end().len() {
             assert!(open(&text[..length]).unwrap_err().starts_with("main.json is cut short"));
         }

@@ -26,19 +26,32 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let (base, head) = (read_run(&args.base), read_run(&args.head));
+    let (base, head) = side_by_side(|| read_run(&args.base), || read_run(&args.head));
     let project = Project::current()?;
     project.forget_latest();
     let (base, head) = (base?, head?);
     let settings = Settings { threshold_flag: args.threshold, ..Settings::load(&project.root)? };
     let (base_label, head_label) = labels(&args.base, &args.head);
     let comparison = unpaired::compare(&base, &head, &base_label, &head_label, &settings);
-    drop((base, head));
-    // Outside a project, a `target` folder would be litter.
-    if project.workspace.is_some() || !settings.commands.is_empty() {
-        project.keep_latest(&comparison);
-    }
-    args.output.print_comparison(&comparison)
+    let keep = || {
+        drop((base, head));
+        // Outside a project, a `target` folder would be litter.
+        if project.workspace.is_some() || !settings.commands.is_empty() {
+            project.keep_latest(&comparison);
+        }
+    };
+    side_by_side(|| args.output.print_comparison(&comparison), keep).0
+}
+
+/// Most of a large `diff` is reading and writing JSON.
+fn side_by_side<A, B: Send>(
+    first: impl FnOnce() -> A,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    std::thread::scope(|scope| {
+        let second = scope.spawn(second);
+        (first(), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 /// The shortest ends of the paths that tell them apart, since a whole path may name a user.
