@@ -7,6 +7,7 @@
 
 use std::path::Path;
 
+use cargo_paceline::build::LinkCommand;
 use cargo_paceline::comparison::Comparison;
 use cargo_paceline::explain::callgrind::dump;
 use cargo_paceline::files::{Stored, read_stored, read_text};
@@ -30,6 +31,7 @@ fn main() {
 }
 
 fn parse_every_way(bytes: &[u8]) {
+    LinkCommand::parse(bytes);
     let file = tempfile::NamedTempFile::new().expect("there is a temporary folder");
     let path = file.path();
     std::fs::write(path, bytes).expect("the disk has room");

@@ -155,6 +155,7 @@ impl<'a> Cargo<'a> {
                 )?,
                 folder: package.manifest_path.parent().context("a manifest has no folder")?.into(),
                 workspace_root: self.root.to_owned(),
+                toolchain_libraries: libraries.trim().into(),
                 linked: as_linked(path.as_std_path()),
                 is_compiled: true,
                 program: None,

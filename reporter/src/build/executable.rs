@@ -21,6 +21,8 @@ pub struct Executable {
     pub folder: PathBuf,
     /// The root of this side's workspace, which the compiler ran in.
     pub workspace_root: PathBuf,
+    /// The standard library's folder, in the toolchain that built it.
+    pub toolchain_libraries: PathBuf,
     pub environment: Vec<(OsString, OsString)>,
 }
 

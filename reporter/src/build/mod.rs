@@ -24,7 +24,7 @@ use paceline_probe::model::{SkippedTarget, Testbed};
 use paceline_probe::testbed;
 
 pub use executable::Executable;
-pub use relink::Relinker;
+pub use relink::{LinkCommand, Relinker};
 
 use crate::git::Repository;
 use crate::project::Project;

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
 use regex::bytes::{Captures, Regex};
@@ -16,7 +17,7 @@ pub(super) fn record_for(executable: &Path) -> PathBuf {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) struct LinkCommand {
+pub struct LinkCommand {
     environment: Vec<(String, String)>,
     program: String,
     pub arguments: Vec<String>,
@@ -28,10 +29,15 @@ impl LinkCommand {
     }
 
     /// The record is a `Command` in Rust's debug form: `NAME="value" "program" "argument"`.
-    fn parse(record: &[u8]) -> Option<Self> {
-        let word = Regex::new(r#"(?:(\w+)=)?"((?:[^"\\]|\\.)*)""#).expect("the pattern is valid");
-        let escape = Regex::new(r"\\(?:x([0-9a-fA-F]{2})|u\{([0-9a-fA-F]+)\}|(.))")
-            .expect("the pattern is valid");
+    pub fn parse(record: &[u8]) -> Option<Self> {
+        static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+            [
+                r#"(?:(\w+)=)?"((?:[^"\\]|\\.)*)""#,
+                r"\\(?:x([0-9a-fA-F]{2})|u\{([0-9a-fA-F]+)\}|(.))",
+            ]
+            .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+        });
+        let [word, escape] = &*PATTERNS;
         let (mut environment, mut words) = (Vec::new(), Vec::new());
         for found in word.captures_iter(record) {
             let text =
@@ -98,16 +104,11 @@ impl Relinker {
             .rfind(|word| word.starts_with("-fuse-ld=") || word.starts_with("--ld-path="));
         let replaces_linker = !chosen.is_some_and(|word| word.ends_with("lld"));
         if replaces_linker {
-            let libraries = process::capture(
-                process::command("rustc")
-                    .args(["--print", "target-libdir"])
-                    .current_dir(&executable.workspace_root),
-            )?;
             command
                 .arguments
                 .retain(|word| !word.starts_with("-fuse-ld=") && !word.starts_with("--ld-path="));
             command.arguments.extend([
-                format!("-B{}/../bin/gcc-ld", libraries.trim()),
+                format!("-B{}/../bin/gcc-ld", executable.toolchain_libraries.display()),
                 "-fuse-ld=lld".to_owned(),
             ]);
         }
