@@ -30,6 +30,9 @@ pub struct Comparison {
     pub head: Side,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    /// The filter and cargo's flags that chose the benchmarks. Shards must agree on them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub selection: Vec<String>,
     /// Verdicts that fail the gate besides `slower` and `failed`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fail_on: Vec<Verdict>,
@@ -60,6 +63,7 @@ impl Comparison {
             base,
             head,
             shard: None,
+            selection: Vec::new(),
             fail_on: Vec::new(),
             accepted_by: None,
             skipped: Vec::new(),
@@ -73,12 +77,15 @@ impl Comparison {
         self.benchmarks.iter().filter(|row| row.verdict == verdict).count()
     }
 
-    /// Every row that has a verdict, with its whole name: the benchmarks, each before its regions.
-    pub fn rows_and_regions(&self) -> impl Iterator<Item = (String, &Row)> {
+    /// Every row that has a verdict: the benchmarks, each before its regions.
+    pub fn rows_and_regions(&self) -> impl Iterator<Item = (RowName<'_>, &Row)> {
         self.benchmarks.iter().flat_map(|row| {
-            let regions =
-                row.regions.iter().map(|it| (shown_region_name(&row.key.name, &it.key.name), it));
-            [(row.key.name.clone(), row)].into_iter().chain(regions)
+            let whole = RowName { benchmark: &row.key.name, chain: None };
+            let regions = row
+                .regions
+                .iter()
+                .map(move |it| (RowName { chain: Some(&it.key.name), ..whole }, it));
+            [(whole, row)].into_iter().chain(regions)
         })
     }
 
@@ -97,14 +104,27 @@ impl Comparison {
     }
 }
 
-/// What reports and `[[benchmark]]` rules call a region.
-pub fn region_name(benchmark: &str, chain: &str) -> String {
-    format!("{benchmark}/{chain}")
+/// What reports and `[[benchmark]]` rules call a benchmark, or one of its regions.
+#[derive(Clone, Copy)]
+pub struct RowName<'a> {
+    pub benchmark: &'a str,
+    pub chain: Option<&'a str>,
 }
 
-/// The same for display. Each region has a copy of the benchmark's name, which a fork can make huge.
-pub fn shown_region_name(benchmark: &str, chain: &str) -> String {
-    region_name(&shorten(benchmark, LONGEST_OWNER), chain)
+impl RowName<'_> {
+    pub fn whole(self) -> String {
+        [Some(self.benchmark), self.chain].into_iter().flatten().collect::<Vec<_>>().join("/")
+    }
+
+    /// Each region has a copy of the benchmark's name, which a fork can make huge.
+    pub fn shown(self) -> String {
+        match self.chain {
+            Some(_) => {
+                RowName { benchmark: &shorten(self.benchmark, LONGEST_OWNER), ..self }.whole()
+            }
+            None => self.whole(),
+        }
+    }
 }
 
 /// The gate's answer. It alone decides the exit code.

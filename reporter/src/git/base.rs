@@ -65,7 +65,7 @@ impl Repository {
         match (requested, event) {
             (Some(name), _) => self.requested_base(name, head),
             (None, Some(event)) if event.name.starts_with("pull_request") => {
-                self.pull_request_base(event)
+                self.pull_request_base(event, head)
             }
             (None, Some(event)) if event.name == "merge_group" => {
                 let label = event
@@ -123,7 +123,7 @@ impl Repository {
         Ok(Base { commit: fork, note: Some(note), ..exact })
     }
 
-    fn pull_request_base(&self, event: &Event) -> Result<Base> {
+    fn pull_request_base(&self, event: &Event, head: &Revision) -> Result<Base> {
         let label = event.text("/pull_request/base/ref").unwrap_or("the base").to_owned();
         // A shallow clone hides a commit's parents from everything but the raw object.
         let object = self.ask(&["cat-file", "commit", "HEAD"])?;
@@ -137,12 +137,10 @@ impl Repository {
             [first, second] if Some(second) == event.text("/pull_request/head/sha") => {
                 self.obtain(first)?
             }
-            _ => self.merge_base(
-                &[&self.obtain(event.required("/pull_request/base/sha")?)?],
-                &self.head()?,
-            )?,
+            _ => {
+                self.merge_base(&[&self.obtain(event.required("/pull_request/base/sha")?)?], head)?
+            }
         };
-        let head = self.head()?;
         // `pull_request_target` checks out the base branch, which is no slower than itself.
         let is_proposed = |proposed| {
             proposed == head.commit

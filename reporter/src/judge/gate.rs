@@ -25,7 +25,7 @@ fn reasons_to_distrust(comparison: &Comparison) -> Vec<String> {
             1 => String::new(),
             count => format!(" and {} more", count - 1),
         };
-        return vec![format!("the gate could not check {name}{others}: {reason}")];
+        return vec![format!("the gate could not check {}{others}: {reason}", name.shown())];
     }
     // A row that cannot fail the gate is no check, unless the settings leave no other kind.
     let some_gate = rows.iter().any(|row| row.gates);

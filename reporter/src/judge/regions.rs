@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use paceline_probe::display;
 use paceline_probe::model::metric::{name, unit};
-use paceline_probe::model::{Benchmark, BenchmarkKey, PartKind};
+use paceline_probe::model::{Benchmark, BenchmarkKey, Metric, PartKind};
 
 use super::details;
 use crate::comparison::{ChangeKind, Explanation, Row, Verdict};
@@ -26,7 +26,12 @@ pub fn complete(row: &mut Row) {
         let shares = measured.each_ref().map(|side| own_share(side.as_ref()?));
         for (side, mut measured) in [&mut region.base, &mut region.head].into_iter().zip(measured) {
             if let Some((side, measured)) = side.as_mut().zip(measured.as_mut()) {
+                // The other runs give its share, so that it cannot contradict the paired time.
+                let own_time = own_share(measured)
+                    .zip(side.metrics.get(name::TIME))
+                    .map(|(share, time)| Metric::new(share * time.value, &time.unit, &time.source));
                 details::complete(side, &measured.metrics);
+                side.metrics.extend(own_time.map(|time| (name::SELF_TIME.to_owned(), time)));
             }
         }
         details::fill_unless(region, &BTreeMap::new(), |_| None);
@@ -38,7 +43,8 @@ pub fn complete(row: &mut Row) {
 
 /// How much of a region's time is not in those inside it. The machine's speed cancels out of that.
 pub fn own_share(region: &Benchmark) -> Option<f64> {
-    Some(region.metrics.get(name::SELF_TIME)?.value / region.metrics.get(name::TIME)?.value)
+    let share = region.metrics.get(name::SELF_TIME)?.value / region.metrics.get(name::TIME)?.value;
+    share.is_finite().then_some(share)
 }
 
 /// Says whether a changed region is itself to blame.

@@ -29,9 +29,9 @@ pub fn join_shards(mut shards: Vec<Input<Comparison>>) -> Result<Comparison> {
         shard.content.benchmarks.iter().map(|row| (shard.name.as_str(), &row.key))
     }))?;
 
-    let Comparison { method, base, head, fail_on, accepted_by, .. } = &shards[0].content;
+    let Comparison { method, base, head, selection, fail_on, accepted_by, .. } = &shards[0].content;
     let mut joined = Comparison::new(*method, base.clone(), head.clone());
-    joined.fail_on = fail_on.clone();
+    (joined.selection, joined.fail_on) = (selection.clone(), fail_on.clone());
     if shards.iter().all(|shard| shard.content.accepted_by == *accepted_by) {
         joined.accepted_by = accepted_by.clone();
     }
@@ -54,7 +54,7 @@ fn position(comparison: &Comparison) -> Shard {
 }
 
 /// What every shard of one comparison has in common.
-fn identity(comparison: &Comparison) -> [(&'static str, String); 8] {
+fn identity(comparison: &Comparison) -> [(&'static str, String); 9] {
     let Comparison { base, head, .. } = comparison;
     let known = |fact: &Option<String>| fact.as_deref().unwrap_or("unknown").to_owned();
     [
@@ -63,6 +63,7 @@ fn identity(comparison: &Comparison) -> [(&'static str, String); 8] {
         ("head", describe(head.revision.as_ref())),
         ("method", serde_json::json!(comparison.method).to_string()),
         ("fail_on", serde_json::json!(comparison.fail_on).to_string()),
+        ("filter and flags", serde_json::json!(comparison.selection).to_string()),
         ("OS", known(&head.testbed.os)),
         ("architecture", known(&head.testbed.architecture)),
         ("profile", known(&head.testbed.profile)),

@@ -36,7 +36,8 @@ pub fn turn_of(gauge: &Gauge, turn: &Turn) -> Option<Turn> {
     let details = turn.details.as_deref()?;
     Some(match gauge {
         Gauge::Region(_) => {
-            // The program did report, so a region that it does not list was never entered.
+            // With no regions at all, its report may be lost. Among others, this one was never entered.
+            details.parts_of(PartKind::Region).next()?;
             let value = reading(gauge, details).map_or(0.0, |time| time.value);
             Turn {
                 value,
@@ -159,4 +160,22 @@ fn cost_of_other_marks(calls: &Sides<Calls>, chain: &str) -> f64 {
         from_here.filter(|(other, _)| **other != chain).map(|(_, calls)| calls).sum::<f64>()
     });
     MARK_COST * (inside.head - inside.base).abs()
+}
+
+#[cfg(test)]
+mod tests {
+    use paceline_probe::model::Part;
+
+    use super::*;
+
+    #[test]
+    fn a_run_that_reported_no_regions_has_no_time_for_them() {
+        let time_of_fit = |parts| {
+            let details = Some(Box::new(Benchmark { parts, ..Benchmark::default() }));
+            let turn = Turn { elapsed: 1.0, details, ..Turn::default() };
+            turn_of(&Gauge::Region("fit".to_owned()), &turn).map(|turn| turn.value)
+        };
+        assert_eq!(time_of_fit(vec![Part::new(PartKind::Region, "read")]), Some(0.0));
+        assert_eq!(time_of_fit(Vec::new()), None);
+    }
 }

@@ -11,7 +11,7 @@ use super::progress::Meter;
 use crate::build::Build;
 use crate::comparison::{Comparison, Side, Verdict};
 use crate::git::Repository;
-use crate::judge::{gate, unpaired};
+use crate::judge::unpaired;
 use crate::pair::lab::Lab;
 use crate::pair::{Driver, Processes};
 use crate::sides::Sides;
@@ -102,11 +102,9 @@ impl Pipeline<'_> {
                 (row.verdict, row.reason) = (Verdict::Failed, Some(CUT_SHORT.to_owned()));
             }
         }
-        comparison.shard = self.scope.shard;
         comparison.measuring_seconds =
             run.testbed.elapsed_seconds.unwrap_or(comparison.measuring_seconds);
-        comparison.warnings.extend(self.unmatched_rules(&comparison));
-        gate::conclude(&mut comparison);
+        self.conclude(&mut comparison);
         Ok(comparison)
     }
 

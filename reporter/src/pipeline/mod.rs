@@ -1,6 +1,7 @@
 //! The stages of each measuring command, in order: build, measure, explain, judge.
 
 mod baseline;
+mod conclude;
 mod paired;
 mod profiles;
 mod progress;

@@ -11,7 +11,7 @@ use crate::evidence::Evidence;
 use crate::git::Repository;
 use crate::git::base::Event;
 use crate::judge::sequential::{Purpose, Standing, Trial};
-use crate::judge::{causes, details, gate, paired};
+use crate::judge::{causes, details, paired};
 use crate::pair::lab::Lab;
 use crate::pair::{Driver, Processes};
 use crate::sides::Sides;
@@ -90,7 +90,6 @@ impl Pipeline<'_> {
             notes: paired::notes(&evidence),
             warnings: [&builds.base.warnings[..], &builds.head.warnings].concat(),
             skipped: builds.head.skipped.clone(),
-            shard: self.scope.shard,
             fail_on: self.settings.failing_verdicts(),
             ..Comparison::new(method, sides.base, sides.head)
         };
@@ -114,27 +113,8 @@ impl Pipeline<'_> {
             ("base", &comparison.base, rows().filter_map(|row| row.base.as_ref()).collect()),
             ("head", &comparison.head, rows().filter_map(|row| row.head.as_ref()).collect()),
         ]);
-        comparison.warnings.extend(self.unmatched_rules(&comparison));
-        gate::conclude(&mut comparison);
+        self.conclude(&mut comparison);
         Ok(comparison)
-    }
-
-    /// A mistyped pattern would leave a benchmark with a threshold that nobody meant.
-    pub(super) fn unmatched_rules(&self, comparison: &Comparison) -> Vec<String> {
-        let is_whole_suite = self.scope.filter.is_none()
-            && self.scope.shard.is_none_or(|shard| shard.count == 1)
-            && self.settings.build.selects_everything();
-        let unmatched = self.settings.rules.iter().filter(|rule| {
-            is_whole_suite && !comparison.rows_and_regions().any(|(name, _)| rule.matches(&name))
-        });
-        let unmatched = unmatched.map(|rule| format!("`{}` in paceline.toml matches no benchmark; a pattern must cover the whole id, as `{0}*` might", rule.name));
-        let of_regions = self.settings.rules.iter().filter(|rule| {
-            !rule.thresholds.is_empty()
-                && !comparison.benchmarks.iter().any(|row| rule.matches(&row.key.name))
-                && comparison.rows_and_regions().any(|(name, _)| rule.matches(&name))
-        });
-        let of_regions = of_regions.map(|rule| format!("`{}` in paceline.toml matches only regions, which take no `thresholds`; give those to the command", rule.name));
-        unmatched.chain(of_regions).collect()
     }
 }
 

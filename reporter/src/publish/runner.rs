@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use paceline_probe::display::{change, visible};
 
-use crate::comparison::{Comparison, Outcome, Row, Verdict};
+use crate::comparison::{Comparison, Outcome, Row, RowName, Verdict};
 
 /// The runner drops a summary of more than 1 MiB.
 const SUMMARY_LIMIT: usize = 1_000_000;
@@ -59,7 +59,8 @@ pub fn warning(message: &str) -> String {
     annotation("warning", "", message)
 }
 
-fn annotate_row(level: &str, (name, row): (String, &Row)) -> String {
+fn annotate_row(level: &str, (name, row): (RowName, &Row)) -> String {
+    let name = name.shown();
     let mut message = match (row.verdict, row.change) {
         (Verdict::Slower, Some(it)) => format!("{name} is slower: {}", change(it.estimate)),
         (Verdict::Slower, None) => format!("{name} is slower"),

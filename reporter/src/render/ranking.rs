@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use paceline_probe::model::{Benchmark, BenchmarkKey};
 
 use super::numbers;
-use crate::comparison::{Comparison, Method, Row, Verdict, shown_region_name};
+use crate::comparison::{Comparison, Method, Row, RowName, Verdict};
 use crate::target::TargetKey;
 
 /// A row, with what only the whole comparison can say about it.
@@ -55,7 +55,9 @@ pub fn rank<'a>(comparison: &'a Comparison) -> Vec<Entry<'a>> {
         let (notable, mut regions): (Vec<_>, Vec<_>) = regions.partition(Entry::matters);
         sort(&mut regions);
         entries.extend(
-            notable.into_iter().map(|it| plain(it.row, shown_region_name(&name, &it.name))),
+            notable.into_iter().map(|it| {
+                plain(it.row, RowName { benchmark: &name, chain: Some(&it.name) }.shown())
+            }),
         );
         entries.push(Entry {
             imported: comparison.method == Method::Unpaired

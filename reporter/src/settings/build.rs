@@ -1,5 +1,6 @@
 //! What to build, and how.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use paceline_probe::model::Testbed;
@@ -38,6 +39,25 @@ impl BuildSettings {
     pub fn selects_target(&self, package: &str, bench: &str) -> bool {
         self.selects_package(package)
             && (self.benches.is_empty() || matches_any(&self.benches, bench))
+    }
+
+    /// What decides which benchmarks there are, as cargo's flags in a fixed order.
+    pub fn as_flags(&self) -> BTreeSet<String> {
+        let lists = [
+            ("package", &self.packages),
+            ("exclude", &self.exclude),
+            ("bench", &self.benches),
+            ("features", &self.features),
+        ];
+        let switches = [
+            ("all-features", self.all_features),
+            ("no-default-features", self.no_default_features),
+        ];
+        let valued = lists
+            .into_iter()
+            .flat_map(|(flag, values)| values.iter().map(move |value| format!("--{flag}={value}")));
+        let bare = switches.into_iter().filter(|(_, is_on)| *is_on);
+        valued.chain(bare.map(|(flag, _)| format!("--{flag}"))).collect()
     }
 
     pub fn selects_everything(&self) -> bool {

@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 
 use super::Settings;
 use super::values::{Percent, Span};
-use crate::comparison::{Verdict, region_name};
+use crate::comparison::{RowName, Verdict};
 
 /// `[[benchmark]]`: settings for the benchmarks whose names match.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -62,7 +62,7 @@ impl Settings {
 
     /// A region has its benchmark's rules, and those that match its own whole name.
     pub fn region_policy(&self, benchmark: &str, chain: &str) -> Policy {
-        let name = region_name(benchmark, chain);
+        let name = RowName { benchmark, chain: Some(chain) }.whole();
         let policy = self.policy_from(|rule| rule.matches(benchmark) || rule.matches(&name));
         Policy { count_thresholds: BTreeMap::new(), ..policy }
     }

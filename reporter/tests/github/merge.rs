@@ -67,6 +67,7 @@ fn a_missing_repeated_or_foreign_shard_writes_nothing() {
         (edited(|it| it.head.revision.as_mut().unwrap().commit = commit('d')), "(head: "),
         (edited(|it| it.base.revision = None), "(base: "),
         (edited(|it| it.fail_on.push(Verdict::Removed)), "(fail_on: "),
+        (edited(|it| it.selection.push("parse".into())), r#"flags: [] against ["parse"]"#),
         (edited(|it| it.head.testbed.architecture = Some("aarch64".into())), "(architecture: "),
         (edited(|it| it.benchmarks[0].key.name = "bench1".into()), "`bench1` is in both"),
     ] {

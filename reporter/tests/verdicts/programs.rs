@@ -34,7 +34,7 @@ fn scenario(base: Vec<Bench>, head: Vec<Bench>, settings: &str) -> Scenario {
 
 fn with_verdict(played: &Played, verdict: Verdict) -> Vec<String> {
     let rows = played.comparison.rows_and_regions();
-    rows.filter(|(_, row)| row.verdict == verdict).map(|(name, _)| name).collect()
+    rows.filter(|(_, row)| row.verdict == verdict).map(|(name, _)| name.whole()).collect()
 }
 
 #[test]
@@ -54,6 +54,8 @@ fn only_the_slower_stage_and_its_parents_are_blamed() {
             .filter_map(|it| Some(&*it.explanation.as_ref()?.summary));
         let inside = "mostly in the regions inside it";
         assert_eq!(Vec::from_iter(places), [inside, inside, "in its own code"]);
+        let fit = played.row("reco").regions.last().unwrap().head.as_ref().unwrap();
+        assert_eq!(fit.metrics["self_time"].value, fit.metrics["time"].value);
     }
 }
 

@@ -1,0 +1,37 @@
+//! The last step of a measured comparison: what it covered, and the gate's answer.
+
+use super::Pipeline;
+use crate::comparison::Comparison;
+use crate::judge::gate;
+
+impl Pipeline<'_> {
+    pub(super) fn conclude(&self, comparison: &mut Comparison) {
+        let filter = self.scope.filter.iter().map(ToString::to_string);
+        comparison.selection = filter.chain(self.settings.build.as_flags()).collect();
+        comparison.shard = self.scope.shard;
+        comparison.warnings.extend(self.misdirected_rules(comparison));
+        gate::conclude(comparison);
+    }
+
+    /// A mistyped pattern would leave a benchmark with a threshold that nobody meant.
+    fn misdirected_rules(&self, comparison: &Comparison) -> Vec<String> {
+        let is_whole_suite = self.scope.filter.is_none()
+            && self.scope.shard.is_none_or(|shard| shard.count == 1)
+            && self.settings.build.selects_everything();
+        let complaints = self.settings.rules.iter().filter_map(|rule| {
+            let pattern = &rule.name;
+            if comparison.benchmarks.iter().any(|row| rule.matches(&row.key.name)) {
+                None
+            } else if comparison.rows_and_regions().any(|(name, _)| rule.matches(&name.whole())) {
+                (!rule.thresholds.is_empty()).then(|| format!(
+                    "`{pattern}` in paceline.toml matches only regions, which take no `thresholds`; give those to the command"
+                ))
+            } else {
+                is_whole_suite.then(|| format!(
+                    "`{pattern}` in paceline.toml matches no benchmark; a pattern must cover the whole id, as `{pattern}*` might"
+                ))
+            }
+        });
+        complaints.collect()
+    }
+}
