@@ -24,7 +24,6 @@ jobs:
         with:
           persist-credentials: false
       - run: .ci/run
-      - run: .ci/install.sh
       - run: cargo doc --workspace --no-deps --locked
         env:
           RUSTDOCFLAGS: -D warnings

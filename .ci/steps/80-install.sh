@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Installs the last commit as users would, from git and from `cargo package`, and gates a project with each.
-# Run it after `run`, whose builds it reuses. It is not a step, since a slow runner has no time for it there.
+# It reuses what the tests have built.
 set -euo pipefail
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/../.."
 
 checkout=$PWD
 scratch=$(mktemp -d)
