@@ -78,6 +78,16 @@ impl Repository {
                     note: None,
                 })
             }
+            (None, Some(event)) if ["issue_comment", "workflow_run"].contains(&&*event.name) => {
+                let base = self.default_base(Some(event), head)?;
+                // These check out the default branch, whichever pull request they are about.
+                ensure!(
+                    base.commit != head.commit || head.dirty,
+                    "the checkout is the default branch, so there is nothing to check; \
+                     check out the pull request, or name the base with --base"
+                );
+                Ok(base)
+            }
             (None, event) => self.default_base(event, head),
         }
     }
@@ -173,10 +183,13 @@ impl Repository {
                 note: None,
             });
         }
-        let mut tips: Vec<_> = ["heads", "remotes/origin", "remotes/upstream"]
-            .iter()
-            .filter_map(|kind| self.commit(&format!("refs/{kind}/{branch}")))
-            .collect();
+        let tip = |kind| self.commit(&format!("refs/{kind}/{branch}"));
+        let mut tips: Vec<_> =
+            ["remotes/origin", "remotes/upstream"].into_iter().filter_map(tip).collect();
+        // With no edits on top of the local branch, what is new is whatever it has not pushed.
+        let is_head = |local: &String| *local == head.commit && !head.dirty;
+        let local = tip("heads").filter(|local| tips.is_empty() || !is_head(local));
+        tips.extend(local);
         if tips.is_empty() {
             tips.push(self.fetch(&branch).with_context(|| {
                 format!("{UNAVAILABLE}: {branch} is not in this clone; {FETCH_MORE}")

@@ -136,3 +136,20 @@ fn a_checkout_of_the_base_branch_is_not_taken_for_the_pull_request() {
     let refusal = base(&history.origin.root, None, event).unwrap_err();
     assert!(refusal.contains("does not have the pull request's commit"), "{refusal}");
 }
+
+#[test]
+fn a_comment_event_does_not_pass_on_the_default_branch() {
+    let history = History::new();
+    let event = || Some(("issue_comment", json!({"repository": {"default_branch": "trunk"}})));
+    assert!(base(&history.origin.root, None, event()).unwrap_err().contains("nothing to check"));
+    assert_eq!(base(&history.shallow_clone("pr"), None, event()).unwrap(), history.fork);
+}
+
+#[test]
+fn unpushed_commits_on_the_default_branch_are_compared_unless_there_are_edits() {
+    let History { origin: project, fork, trunk, .. } = History::new();
+    project.git(&["update-ref", "refs/remotes/origin/trunk", &fork]);
+    assert_eq!(base(&project.root, None, None).unwrap(), fork);
+    project.write(".gitignore", "edited");
+    assert_eq!(base(&project.root, None, None).unwrap(), trunk);
+}
