@@ -86,8 +86,9 @@ fn turn(program: &Program) -> Result<Turn> {
         elapsed: life.elapsed.as_secs_f64(),
         overhead: began.elapsed().saturating_sub(life.elapsed).as_secs_f64(),
         lost: life.alone.as_ref().map_or(0.0, |alone| alone.queued.as_secs_f64()),
+        // Where the kernel does not say, assume threads: pinning them would hide what they gain.
         elsewhere: (life.alone.as_ref())
-            .map_or(0.0, |alone| (all_threads - alone.main_thread.as_secs_f64()).max(0.0)),
+            .map_or(all_threads, |alone| (all_threads - alone.main_thread.as_secs_f64()).max(0.0)),
         details: Some(Box::new(details)),
         ..Turn::default()
     })

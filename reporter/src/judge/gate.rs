@@ -43,8 +43,12 @@ fn reasons_to_distrust(comparison: &Comparison) -> Vec<String> {
 }
 
 fn was_compared(row: &Row) -> bool {
-    use Verdict::{Faster, Inconclusive, Slower, Unchanged};
-    matches!(row.verdict, Slower | Faster | Unchanged | Inconclusive) && !row.unchecked
+    match row.verdict {
+        Verdict::Added | Verdict::Removed => false,
+        // It ran on the base, so the failure is the head's doing.
+        Verdict::Failed => row.base.as_ref().is_some_and(|base| !base.metrics.is_empty()),
+        _ => !row.unchecked,
+    }
 }
 
 #[cfg(test)]

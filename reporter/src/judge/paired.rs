@@ -108,7 +108,11 @@ fn judge_row(trial: &Trial, target: &TargetEvidence, evidence: &RowEvidence) -> 
         (.., Some(why)) => Row { verdict: Verdict::Failed, reason: Some(why), ..row },
         (_, None, ..) => Row { verdict: Verdict::Removed, ..row },
         (_, _, Some(why), _) => {
-            Row { verdict: Verdict::Added, reason: Some(format!("on the base, {why}")), ..row }
+            // A base that fails only now and then does not undo the rounds before that.
+            let unchecked = assessment.is_surely_slower();
+            let seen = if unchecked { "it looked slower, and then " } else { "" };
+            let reason = Some(format!("{seen}on the base, {why}"));
+            Row { verdict: Verdict::Added, reason, unchecked, ..row }
         }
         (None, ..) => Row { verdict: Verdict::Added, ..row },
         (Some(base), Some(head), ..)

@@ -102,11 +102,11 @@ fn summarise(target: &TargetEvidence, row: &RowEvidence, repeats: Vec<f64>) -> O
     let count = repeats.len();
     let mut benchmark = paired::benchmark(&target.key, row.sides.head.as_ref()?, value, repeats);
     if benchmark.failure.is_none() && count < FEWEST_REPEATS {
-        benchmark.notes.push(if benchmark.metrics.is_empty() {
-            "the budget ran out before it was measured; raise --budget".to_owned()
-        } else {
-            format!("the budget left time for only {count} of its repeats; raise --budget")
-        });
+        // So few give no interval, and chance would decide a verdict.
+        (benchmark.metrics, benchmark.parts) = Default::default();
+        benchmark
+            .notes
+            .push("the budget ran out before it was measured; raise --budget".to_owned());
     }
     Some(benchmark)
 }

@@ -105,11 +105,14 @@ fn a_worker_of_another_protocol_version_is_never_a_pass() {
             socket.read_to_end(&mut Vec::new()).unwrap();
         }"#,
     );
+    // Both sides have it, as both are given the head's harness.
+    project.commit();
     for (hello, why) in [
         ("{\"hello\":{\"protocol\":99}}\n", "speaks protocol 99"),
         ("garbage\n", "its messages cannot be read"),
     ] {
-        let output = project.command(&["compare"]).env("HELLO", hello).output().unwrap();
+        let output =
+            project.command(&["compare", "--base=HEAD"]).env("HELLO", hello).output().unwrap();
         Finished::from(output).exits(2).says(why);
     }
 }

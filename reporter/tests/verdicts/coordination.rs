@@ -140,6 +140,22 @@ fn measuring_nothing_is_an_error() {
 }
 
 #[test]
+fn the_only_benchmark_fails_the_gate_when_the_head_breaks_it() {
+    let broken = bench("a", COST).with(Quirk::PanicsAt(1));
+    assert_eq!(one(bench("a", COST), broken).play(1).comparison.verdict, Outcome::Fail);
+}
+
+#[test]
+fn a_base_that_fails_late_does_not_excuse_a_slowdown() {
+    let outcome = |factor| {
+        let flaky = bench("a", COST).with(Quirk::PanicsFromStart(16));
+        let head = vec![bench("a", COST * factor), bench("b", COST)];
+        Scenario::new(vec![flaky, bench("b", COST)], head).play(1).comparison.verdict
+    };
+    assert_eq!([1.0, 2.0].map(outcome), [Outcome::Pass, Outcome::Error]);
+}
+
+#[test]
 fn a_port_makes_whole_processes_take_turns() {
     let server = |cost| bench("server", cost).with(Quirk::HoldsPort);
     let played = one(server(COST), server(COST * 1.2)).play(1);

@@ -48,6 +48,8 @@ pub enum Quirk {
     Rare(u64, f64),
     /// The nth call in a process panics.
     PanicsAt(u64),
+    /// It panics in every process from the nth on, counting both sides'.
+    PanicsFromStart(usize),
     Hangs,
     Threaded,
     /// Its set-up binds a port.
@@ -327,6 +329,9 @@ impl Worker for Scripted {
         self.calls += iterations;
         let work = match bench.quirk {
             Quirk::PanicsAt(call) if self.calls >= call => {
+                return Err(Fault("panicked".to_owned()));
+            }
+            Quirk::PanicsFromStart(start) if machine.started.len() >= start => {
                 return Err(Fault("panicked".to_owned()));
             }
             Quirk::Hangs => {
