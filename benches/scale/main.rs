@@ -83,7 +83,11 @@ fn build() -> Result<bool> {
         cargo(&["bench", "--no-run"])?;
         anyhow::Ok(began.elapsed().as_secs_f64())
     };
-    let (ours, theirs) = (cold_seconds(Harness::Paceline)?, cold_seconds(Harness::Criterion)?);
+    // In this order a steady drift in the machine's speed cancels out.
+    let [ours, theirs, theirs_again, ours_again] =
+        [Harness::Paceline, Harness::Criterion, Harness::Criterion, Harness::Paceline]
+            .map(cold_seconds);
+    let (ours, theirs) = ((ours? + ours_again?) / 2.0, (theirs? + theirs_again?) / 2.0);
     let ratio = ours / theirs;
     let figures = format!("cold build: {ours:.0} s, {ratio:.2} times criterion's {theirs:.0} s");
     Ok(judge(&figures, "1.5 times", ratio <= 1.5))

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::model::metric::name;
-use crate::model::{Benchmark, BenchmarkKey, Metric, Metrics, Part, PartKind, Run, Testbed};
+use crate::model::{Benchmark, BenchmarkKey, Metric, Metrics, Part, PartKind, Run};
 use crate::store;
 
 /// Enough to name the cause of a later change, since the rest are each a small share.
@@ -53,22 +53,19 @@ pub fn update(
 fn merged(stored: Option<Run>, mut fresh: Run, obsolete: impl Fn(&BenchmarkKey) -> bool) -> Run {
     fresh.benchmarks.iter_mut().for_each(shrink);
     let Some(stored) = stored else { return fresh };
+    // An imported row has only its name, and gives way to any namesake.
+    let keys = fresh.benchmarks.iter().map(|benchmark| &benchmark.key);
     let replaced: BTreeSet<_> =
-        fresh.benchmarks.iter().map(|benchmark| benchmark.key.clone()).collect();
+        keys.flat_map(|key| [key.clone(), BenchmarkKey::named(&key.name)]).collect();
     for mut kept in stored.benchmarks {
         if !replaced.contains(&kept.key) && !obsolete(&kept.key) {
             let origin = kept.testbed.take().unwrap_or_else(|| Box::new(stored.testbed.clone()));
-            kept.testbed = Some(origin).filter(|origin| differ(origin, &fresh.testbed));
+            kept.testbed = Some(origin).filter(|origin| !fresh.testbed.stands_for(origin));
             fresh.benchmarks.push(kept);
         }
     }
     fresh.benchmarks.sort_by(|left, right| left.key.cmp(&right.key));
     fresh
-}
-
-fn differ(left: &Testbed, right: &Testbed) -> bool {
-    !left.likeness_for_times(right).differences.is_empty()
-        || !left.likeness_for_counts(right).differences.is_empty()
 }
 
 fn shrink(benchmark: &mut Benchmark) {
@@ -90,6 +87,7 @@ fn shrink(benchmark: &mut Benchmark) {
 }
 
 /// Pools the functions that `stored` may have pooled too, which would otherwise look new.
+#[cfg(feature = "internal-reporter")]
 pub fn pool_like(stored: &Benchmark, other: &mut Benchmark) {
     let functions = || stored.parts_of(PartKind::Function);
     if functions().all(|function| function.name != OTHER_FUNCTIONS) {
@@ -141,6 +139,7 @@ fn round(metrics: &mut Metrics) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Testbed;
 
     fn run(cpu: &str, names: &[&str]) -> Run {
         let testbed = Testbed { cpu_model: Some(cpu.to_owned()), ..Testbed::default() };
@@ -177,6 +176,15 @@ mod tests {
             })
             .collect();
         assert_eq!(origins, [("a", Some("old")), ("b", None)]);
+    }
+
+    #[test]
+    fn an_imported_row_gives_way_to_its_namesake_and_others_keep_their_unknown_origin() {
+        let imported = Run { testbed: Testbed::default(), ..run("", &["a", "b"]) };
+        let mut fresh = run("cpu", &["b"]);
+        fresh.benchmarks[0].key.package = Some("demo".to_owned());
+        let rows = merged(Some(imported), fresh.clone(), |_| false).benchmarks;
+        assert_eq!((&rows[1..], &rows[0].testbed), (&fresh.benchmarks[..], &Some(Box::default())));
     }
 
     #[test]

@@ -21,10 +21,12 @@
 //! [Paceline]: https://docs.rs/paceline
 #![warn(missing_docs)]
 
+#[cfg(feature = "marks")]
 mod marks;
 #[cfg(feature = "tracing")]
 mod spans;
 
+#[cfg(feature = "marks")]
 pub use marks::{Region, event, pause, region, resume, start, stop};
 #[cfg(feature = "tracing")]
 pub use spans::RegionLayer;
@@ -69,10 +71,10 @@ pub mod platform;
 #[cfg(not(feature = "internal"))]
 #[allow(unused)]
 mod platform;
-#[cfg(feature = "internal")]
+#[cfg(feature = "internal-reporter")]
 #[doc(hidden)]
 pub mod regions;
-#[cfg(not(feature = "internal"))]
+#[cfg(all(feature = "marks", not(feature = "internal-reporter")))]
 #[allow(unused)]
 mod regions;
 #[cfg(feature = "internal")]

@@ -14,7 +14,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use native::{Trace, charge_addresses, sample};
+#[cfg(feature = "internal-reporter")]
+pub use native::Trace;
+pub use native::{charge_addresses, sample};
 use serde::{Deserialize, Serialize};
 
 use crate::observe::Findings;

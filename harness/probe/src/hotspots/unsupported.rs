@@ -1,5 +1,7 @@
 //! What stands in for the profiler on other systems.
 
+#![cfg_attr(not(feature = "internal-reporter"), allow(dead_code))]
+
 use std::path::Path;
 
 use super::{Address, Measured, MemoryMap, Profile, SamplePlan};

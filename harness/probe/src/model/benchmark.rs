@@ -6,7 +6,7 @@ use super::{Metrics, Testbed};
 
 /// What makes a benchmark the same one in two runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 pub struct BenchmarkKey {
     /// The cargo package. Absent for a command, and for what was imported or recorded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -26,7 +26,7 @@ impl BenchmarkKey {
 
 /// One workload's measurements.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 pub struct Benchmark {
     #[serde(flatten)]
     pub key: BenchmarkKey,
@@ -64,7 +64,7 @@ impl Benchmark {
 
 /// Where a parameterised benchmark stands in its group.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 pub struct Series {
     pub group: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -74,7 +74,7 @@ pub struct Series {
 
 /// The work that one iteration declares.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 pub struct Throughput {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bits: Option<u64>,
@@ -102,7 +102,7 @@ impl Throughput {
 
 /// A share of a workload. A function's metrics are its self cost.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 pub struct Part {
     pub kind: PartKind,
     pub name: String,
@@ -121,7 +121,7 @@ impl Part {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum PartKind {
     Function,
@@ -134,7 +134,7 @@ pub enum PartKind {
 
 /// A place in source code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 pub struct Location {
     /// Never absolute, and with forward slashes.
     pub file: String,
@@ -147,7 +147,7 @@ pub struct Location {
 
 /// The CPU time spent with exactly this call stack.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 pub struct Stack {
     /// Outermost first.
     pub frames: Vec<String>,

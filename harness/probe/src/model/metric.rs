@@ -9,7 +9,7 @@ pub type Metrics = BTreeMap<String, Metric>;
 
 /// One measured quantity: per iteration for a benchmark, else for the whole workload.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 pub struct Metric {
     /// Finite, and in the base unit.
     pub value: f64,
@@ -30,7 +30,7 @@ pub struct Metric {
 
 /// One metric over the ranks of a job.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 pub struct Spread {
     pub minimum: f64,
     pub maximum: f64,

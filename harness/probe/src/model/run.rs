@@ -11,7 +11,7 @@ pub const SCHEMA: u32 = 1;
 
 /// Measurements of one revision. A baseline is a run that is kept in the repository.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 pub struct Run {
     pub schema: u32,
     /// Tells this run from every other.
@@ -50,7 +50,7 @@ impl Run {
 
 /// The state of the source that was measured.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 pub struct Revision {
     /// The full commit hash.
     pub commit: String,
@@ -61,7 +61,7 @@ pub struct Revision {
 
 /// A bench target that was selected but not measured.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 pub struct SkippedTarget {
     pub package: String,
     pub target: String,
@@ -70,7 +70,7 @@ pub struct SkippedTarget {
 
 /// One of several jobs that share a suite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 pub struct Shard {
     /// From 1 to `count`.
     pub index: u32,
@@ -79,7 +79,7 @@ pub struct Shard {
 
 /// One process of an MPI job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 pub struct Rank {
     /// From 0, as MPI counts.
     pub index: u32,

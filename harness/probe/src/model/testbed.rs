@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// Where and how a run was measured. It holds no host name, user name or absolute path.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "internal-schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "internal-reporter", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Testbed {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -107,6 +107,16 @@ impl Testbed {
         };
         self.flags =
             flags.into_iter().filter(|flag| !flag.is_empty()).map(without_folders).collect();
+    }
+
+    /// Whether every comparison would treat the two alike, and they had the same flags.
+    pub fn stands_for(&self, other: &Self) -> bool {
+        let likeness =
+            |left: &Self, right| (left.likeness_for_times(right), left.likeness_for_counts(right));
+        let across = likeness(self, other);
+        across == likeness(self, self)
+            && across == likeness(other, other)
+            && self.flags == other.flags
     }
 
     /// Times depend on the machine.

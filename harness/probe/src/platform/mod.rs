@@ -10,6 +10,7 @@ pub mod happenings;
 pub mod known_loop;
 pub mod machine;
 pub mod process;
+#[cfg(feature = "marks")]
 pub mod quick_clock;
 #[cfg(feature = "internal")]
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]

@@ -70,7 +70,7 @@ fn counts(benchmark: &Benchmark, previous: Option<&Benchmark>) -> Vec<String> {
 }
 
 fn value(metric: &Metric) -> String {
-    let estimated = if metric.coverage.is_some() { "~" } else { "" };
+    let estimated = if metric.coverage.is_some() { "≈" } else { "" };
     format!("{estimated}{}", quantity(metric.value, &metric.unit))
 }
 
@@ -207,7 +207,7 @@ mod tests {
         now.metrics.get_mut("cycles").unwrap().coverage = Some(0.6);
         assert_eq!(
             shown(&now, Some(&before)),
-            ["counts: instructions 20 · cycles ~20 (was 10)", "hot:    100% parse"]
+            ["counts: instructions 20 · cycles ≈20 (was 10)", "hot:    100% parse"]
         );
     }
 

@@ -1,8 +1,13 @@
 //! The profiler: samples are captured, unwound, symbolised and then added up by function.
 
+// Only the reporter samples whole programs, and every user compiles the harness.
+#![cfg_attr(not(feature = "internal-reporter"), allow(dead_code))]
+
 mod capture;
+#[cfg(feature = "internal-reporter")]
 mod history;
 mod image;
+#[cfg(feature = "internal-reporter")]
 mod program;
 mod space;
 mod spin;
@@ -13,6 +18,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use capture::Capture;
+#[cfg(feature = "internal-reporter")]
 pub use program::Trace;
 use space::AddressSpace;
 use tally::Tally;
