@@ -30,7 +30,8 @@ pub struct Comparison {
     pub head: Side,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
-    /// The filter and cargo's flags that chose the benchmarks. Shards must agree on them.
+    /// The filter and cargo's flags that chose the benchmarks. Shards must agree on them, and
+    /// their form may change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub selection: Vec<String>,
     /// Verdicts that fail the gate besides `slower` and `failed`.

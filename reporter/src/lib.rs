@@ -9,6 +9,7 @@ pub mod combine;
 pub mod command;
 pub mod comparison;
 pub mod console;
+mod dependencies;
 pub mod doctor;
 pub mod evidence;
 pub mod explain;

@@ -170,7 +170,8 @@ impl<'a> Cargo<'a> {
     /// Cargo names a member's files alike in every checkout and trusts their times. So where
     /// checkouts share a target folder, one's old build could pass for another's.
     fn claim_target_folder(&self, workspace: &Metadata) -> Result<()> {
-        let (marker, root) = (self.target_folder.join("checkout"), self.root.to_string_lossy());
+        let marker = self.target_folder.join(format!("checkout-{}", self.profile()));
+        let root = self.root.to_string_lossy();
         if std::fs::read_to_string(&marker).is_ok_and(|owner| owner != root) {
             let mut clean = self.tool("cargo");
             clean

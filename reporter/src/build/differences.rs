@@ -8,7 +8,7 @@ use crate::settings::Settings;
 const TOOLCHAIN_FILES: [&str; 2] = ["rust-toolchain", "rust-toolchain.toml"];
 
 /// Warnings about two workspace roots.
-pub fn between(base: &Path, head: &Path, head_settings: &Settings) -> Vec<String> {
+pub fn between(base: &Path, head: &Path) -> Vec<String> {
     let table =
         |root: &Path, file: &str| read_text(&root.join(file)).ok()?.parse::<toml::Table>().ok();
     let profiles = |root| table(root, "Cargo.toml")?.remove("profile");
@@ -25,7 +25,7 @@ pub fn between(base: &Path, head: &Path, head_settings: &Settings) -> Vec<String
         .map(|(_, what)| format!("{what} changed, and each side was built with its own"))
         .collect();
     // The base's file may be in a form that this release no longer reads, which loosens nothing.
-    if let Ok(base_settings) = Settings::load(base) {
+    if let (Ok(base_settings), Ok(head_settings)) = (Settings::load(base), Settings::load(head)) {
         warnings.extend(
             head_settings
                 .loosened_since(&base_settings)

@@ -7,8 +7,7 @@ use cargo_metadata::Metadata;
 use serde::Deserialize;
 
 use super::cargo::Artifacts;
-
-pub const HARNESS: &str = "paceline";
+use crate::dependencies::HARNESS;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Harness {

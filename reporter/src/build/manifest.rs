@@ -3,9 +3,10 @@
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
-use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, value};
 
-use super::harness::{HARNESS, Harness, Source};
+use super::harness::{Harness, Source};
+use crate::dependencies::{self, CRITERION, HARNESS};
 
 pub struct Relocation<'a> {
     /// The root of the user's checkout, and of its scratch copy.
@@ -16,12 +17,18 @@ pub struct Relocation<'a> {
 }
 
 impl Relocation<'_> {
-    /// Rewrites a manifest that is in `folder`, a path from the root.
-    pub fn apply(&self, manifest: &str, folder: &Path) -> Result<String> {
+    /// Rewrites a manifest that is in `folder`, a path from the root. `on_head` is the head's there.
+    pub fn apply(&self, manifest: &str, on_head: &str, folder: &Path) -> Result<String> {
         let mut document: DocumentMut = manifest.parse()?;
-        for table in dependency_tables(document.as_table_mut()) {
+        let unadopted = names_of_criterion(on_head);
+        for table in dependencies::tables(document.as_table_mut()) {
             for (name, line) in table.iter_mut() {
-                match self.harness.filter(|harness| is_harness(harness, name.get(), line)) {
+                let name = name.get().to_owned();
+                let is_replaced = |harness: &&Harness| match dependencies::package(&name, line) {
+                    Some(CRITERION) => harness.names.contains(&name) && !unadopted.contains(&name),
+                    package => package == Some(HARNESS),
+                };
+                match self.harness.filter(is_replaced) {
                     Some(harness) => *line = value(self.harness_line(harness, line)),
                     None => self.relocate(line, folder),
                 }
@@ -91,32 +98,13 @@ impl Relocation<'_> {
     }
 }
 
-fn is_harness(harness: &Harness, name: &str, line: &Item) -> bool {
-    let package = line.get("package").and_then(Item::as_str).unwrap_or(name);
-    // An inherited line follows the workspace's. The harness's own manifest must keep real criterion.
-    line.get("workspace").is_none()
-        && (package == HARNESS
-            || (package == "criterion" && harness.names.iter().any(|known| known == name)))
-}
-
-/// Every dependency table of a package or a workspace, for every platform.
-fn dependency_tables(table: &mut dyn TableLike) -> Vec<&mut dyn TableLike> {
-    let mut found = Vec::new();
-    for (key, item) in table.iter_mut() {
-        let Some(inner) = item.as_table_like_mut() else { continue };
-        match key.get() {
-            "workspace" => found.extend(dependency_tables(inner)),
-            "target" => found.extend(
-                inner
-                    .iter_mut()
-                    .filter_map(|(_, platform)| platform.as_table_like_mut())
-                    .flat_map(dependency_tables),
-            ),
-            name if name.ends_with("dependencies") => found.push(inner),
-            _ => {}
-        }
-    }
-    found
+/// What a manifest calls real criterion. A workspace may adopt Paceline one member at a time.
+fn names_of_criterion(manifest: &str) -> Vec<String> {
+    let mut document: DocumentMut = manifest.parse().unwrap_or_default();
+    let tables = dependencies::tables(document.as_table_mut());
+    let lines = tables.iter().flat_map(|table| table.iter());
+    let real = lines.filter(|(name, line)| dependencies::package(name, line) == Some(CRITERION));
+    real.map(|(name, _)| name.to_owned()).collect()
 }
 
 /// Resolves `..` by the text alone, as cargo does.
@@ -134,7 +122,7 @@ fn normalised(path: &Path) -> PathBuf {
 mod tests {
     use super::*;
 
-    fn relocated(manifest: &str, source: Source) -> toml::Table {
+    fn relocated(manifest: &str, on_head: &str, source: Source) -> toml::Table {
         let harness = Harness {
             source,
             names: vec!["criterion".to_owned()],
@@ -145,7 +133,7 @@ mod tests {
             copy: "/cache/tree".as_ref(),
             harness: Some(&harness),
         };
-        relocation.apply(manifest, "member".as_ref()).unwrap().parse().unwrap()
+        relocation.apply(manifest, on_head, "member".as_ref()).unwrap().parse().unwrap()
     }
 
     #[test]
@@ -159,6 +147,7 @@ mod tests {
             optional = true
             features = ["async_tokio"]
             "#,
+            "",
             Source::Registry { version: "0.1.3".to_owned(), index: None },
         );
         let expected = r#"
@@ -167,6 +156,13 @@ mod tests {
             target.'cfg(unix)'.dependencies.criterion = { package = "paceline", version = "=0.1.3", optional = true, features = ["async_tokio", "html_reports"] }
             "#;
         assert_eq!(manifest, expected.parse().unwrap());
+    }
+
+    #[test]
+    fn a_member_that_stays_on_criterion_does_so_on_the_base_too() {
+        let (base, head) =
+            ("dev-dependencies.criterion = '0.5'", "dev-dependencies.criterion = '0.8'");
+        assert_eq!(relocated(base, head, Source::Folder("/harness".into())), base.parse().unwrap());
     }
 
     #[test]
@@ -179,6 +175,7 @@ mod tests {
             outside.path = "../../outside"
             absolute.path = "/work/repo/absolute"
             "#,
+            "",
             Source::Folder("/harness".into()),
         );
         let path = |name: &str| manifest["dependencies"][name]["path"].as_str().unwrap().to_owned();

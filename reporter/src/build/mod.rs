@@ -48,6 +48,8 @@ pub struct Build {
     pub testbed: Testbed,
     /// What a reviewer must know about this build.
     pub warnings: Vec<String>,
+    /// The commands that this side's own settings have, and the head's do not.
+    pub dropped_commands: Vec<String>,
     artifacts: cargo::Artifacts,
     harness: Option<Harness>,
 }
@@ -102,7 +104,7 @@ impl<'a> Builder<'a> {
             root.display()
         );
         console::status("Building", "the head");
-        self.set_up(root)?;
+        set_up(root, self.settings)?;
         let mut build = match (
             &self.project.workspace,
             self.commands.iter().find(|it| it.bin.is_some()),
@@ -142,19 +144,23 @@ impl<'a> Builder<'a> {
         console::status("Building", &format!("the base, {}", &commit[..7]));
         let scratch = scratch::Scratch::new(repository, self.project)?;
         let root = &scratch.workspace;
+        let set_up = |root: &Path| self.set_up_base(root);
         let mut warnings =
-            scratch.check_out(commit, head.harness.as_ref(), &self.settings.build, |root| {
-                self.set_up(root)
-            })?;
-        warnings.extend(differences::between(root, &self.project.root, self.settings));
+            scratch.check_out(commit, head.harness.as_ref(), &self.settings.build, set_up)?;
+        warnings.extend(differences::between(root, &self.project.root));
         let mut build = match &self.project.workspace {
             Some(workspace) => {
-                self.compile_base(root, repository, workspace, head, &mut warnings)?
+                // They may be why it does not build.
+                self.compile_base(root, repository, workspace, head, &mut warnings)
+                    .inspect_err(|_| warnings.iter().for_each(|it| console::warning(it)))?
             }
             None => Build { testbed: testbed::detect(), ..Build::default() },
         };
         self.add_commands(&mut build, root)?;
         build.warnings.append(&mut warnings);
+        let own_commands = Settings::load(root).unwrap_or_default().commands.into_iter();
+        let is_dropped = |name: &String| self.settings.commands.iter().all(|it| it.name != *name);
+        build.dropped_commands = own_commands.map(|it| it.name).filter(is_dropped).collect();
         Ok(build)
     }
 
@@ -183,11 +189,22 @@ impl<'a> Builder<'a> {
         self.project.output.join("build").join(side)
     }
 
-    fn set_up(&self, root: &Path) -> Result<()> {
-        let outcome = process::run_step(root, &self.settings.build.setup, &BTreeMap::new());
+    /// The head's `setup` may name a script that came with it. Returns a warning if so.
+    fn set_up_base(&self, root: &Path) -> Result<Option<String>> {
+        let Err(error) = set_up(root, self.settings) else { return Ok(None) };
         process::check_interrupt()?;
-        outcome.with_context(|| {
-            format!("the `setup` command in paceline.toml failed in {}", root.display())
-        })
+        match Settings::load(root) {
+            Ok(own) if own.build.setup != self.settings.build.setup => set_up(root, &own)?,
+            _ => return Err(error),
+        }
+        Ok(Some("the head's `setup` fails on the base, so each side ran its own".to_owned()))
     }
+}
+
+fn set_up(root: &Path, settings: &Settings) -> Result<()> {
+    let outcome = process::run_step(root, &settings.build.setup, &BTreeMap::new());
+    process::check_interrupt()?;
+    outcome.with_context(|| {
+        format!("the `setup` command in paceline.toml failed in {}", root.display())
+    })
 }

@@ -65,13 +65,13 @@ impl<'a> Scratch<'a> {
         Ok(Self { repository, project, folder, root, workspace })
     }
 
-    /// Makes the copy hold `commit`, ready to build. Returns warnings.
+    /// Makes the copy hold `commit`, ready to build. Returns warnings, as `set_up` may.
     pub fn check_out(
         &self,
         commit: &str,
         harness: Option<&Harness>,
         settings: &BuildSettings,
-        set_up: impl FnOnce(&Path) -> Result<()>,
+        set_up: impl FnOnce(&Path) -> Result<Option<String>>,
     ) -> Result<Vec<String>> {
         let head_lock =
             [self.project.root.join("Cargo.lock"), super::lockfile::kept_copy(self.project)]
@@ -109,11 +109,16 @@ impl<'a> Scratch<'a> {
             fs::write(lock, head_lock)?;
         }
         settings.shared.iter().try_for_each(|path| self.share(path))?;
-        set_up(&self.workspace)?;
-        if missing.is_empty() {
+        let without = |path| {
+            format!(
+                "the base lacks the submodule {path}, which is not checked out; if the head has it, run `git submodule update --init --recursive`"
+            )
+        };
+        let warnings = Vec::from_iter(missing.iter().map(without).chain(set_up(&self.workspace)?));
+        if warnings.is_empty() {
             fs::write(stamp_file, stamp)?;
         }
-        Ok(missing.iter().map(|path| format!("the base was built without the submodule {path}; run `git submodule update --init --recursive`")).collect())
+        Ok(warnings)
     }
 
     fn relocate_manifests(&self, commit: &str, harness: Option<&Harness>) -> Result<()> {
@@ -128,9 +133,10 @@ impl<'a> Scratch<'a> {
             {
                 continue;
             }
+            let on_head = read_text(&self.repository.root.join(&manifest)).unwrap_or_default();
             // A manifest that is not TOML is a template or a test's fixture. Cargo will say so if it matters.
-            if let Ok((text, Ok(edited))) =
-                read_text(&path).map(|text| (text.clone(), relocation.apply(&text, folder)))
+            if let Ok(text) = read_text(&path)
+                && let Ok(edited) = relocation.apply(&text, &on_head, folder)
                 && edited != text
             {
                 fs::write(path, edited)?;

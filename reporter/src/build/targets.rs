@@ -6,7 +6,7 @@ use paceline_probe::model::SkippedTarget;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use super::harness::HARNESS;
+use crate::dependencies::HARNESS;
 use crate::settings::{BuildSettings, CommandSettings};
 use crate::target::TargetKey;
 

@@ -93,7 +93,7 @@ fn describe(plan: &Plan) -> String {
     text + if plan.manifests.is_empty() && plan.workflows.is_empty() {
         "Paceline is already set up; nothing was changed.\n"
     } else {
-        "\nNext: run `cargo paceline compare`, commit these files and any Cargo.lock,\n\
-         and make \"Paceline gate\" a required check.\n"
+        "\nNext: run `cargo paceline compare`. For CI, run `cargo update --workspace`,\n\
+         commit the result, and make \"Paceline gate\" a required check.\n"
     }
 }

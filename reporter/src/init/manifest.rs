@@ -1,7 +1,9 @@
 //! The dependency edit: a manifest's text in, its text out.
 
 use anyhow::Result;
-use toml_edit::{DocumentMut, InlineTable, Item, Key, TableLike, Value};
+use toml_edit::{DocumentMut, InlineTable, Item, Key, Value};
+
+use crate::dependencies::{self, CRITERION, HARNESS};
 
 /// The keys that say which package a dependency is, and where it comes from.
 const SOURCE_KEYS: [&str; 8] =
@@ -19,20 +21,18 @@ pub fn adopt(text: &str, source: &[(&str, String)], repoint: bool) -> Result<Edi
     let content = text.trim_start_matches('\u{feff}');
     let mut document: DocumentMut = content.parse()?;
     let (mut uses_paceline, mut edited) = (false, false);
-    for table in dependency_tables(document.as_table_mut()) {
+    for table in dependencies::tables(document.as_table_mut()) {
         for (name, dependency) in table.iter_mut() {
             let field = |key: &str| dependency.get(key).and_then(Item::as_str);
-            let package = field("package").unwrap_or(name.get());
-            // An inherited dependency is edited where the workspace declares it.
-            if dependency.get("workspace").is_some()
-                || !["criterion", "paceline"].contains(&package)
-            {
+            let Some(package @ (CRITERION | HARNESS)) =
+                dependencies::package(name.get(), dependency)
+            else {
                 continue;
-            }
+            };
             uses_paceline = true;
             let wanted = |key| source.iter().find(|it| it.0 == key).map(|it| it.1.as_str());
             let moved = SOURCE_KEYS[1..].iter().any(|key| field(key) != wanted(*key));
-            if package == "criterion" || (repoint && moved) {
+            if package == CRITERION || (repoint && moved) {
                 point_at(dependency, source);
                 edited = true;
             }
@@ -49,23 +49,6 @@ pub fn adopt(text: &str, source: &[(&str, String)], repoint: bool) -> Result<Edi
     Ok(Edit { text: text[..text.len() - content.len()].to_owned() + &written, uses_paceline })
 }
 
-fn dependency_tables(parent: &mut dyn TableLike) -> Vec<&mut dyn TableLike> {
-    let mut found = Vec::new();
-    for (key, item) in parent.iter_mut() {
-        let Some(table) = item.as_table_like_mut() else { continue };
-        match key.get() {
-            "dependencies" | "dev-dependencies" | "dev_dependencies" => found.push(table),
-            "workspace" => found.extend(dependency_tables(table)),
-            "target" => {
-                let platforms = table.iter_mut().filter_map(|(_, it)| it.as_table_like_mut());
-                found.extend(platforms.flat_map(|platform| dependency_tables(platform)));
-            }
-            _ => {}
-        }
-    }
-    found
-}
-
 fn point_at(dependency: &mut Item, source: &[(&str, String)]) {
     if let Some(version) = dependency.as_value().filter(|value| value.is_str()) {
         let mut table = InlineTable::new();
@@ -76,7 +59,7 @@ fn point_at(dependency: &mut Item, source: &[(&str, String)]) {
     let Some(table) = dependency.as_table_like_mut() else { return };
     let entry = |name| table.get_key_value(name).map(|(key, item)| (key.clone(), item.clone()));
     let entries: Vec<_> = table.iter().filter_map(|(name, _)| entry(name)).collect();
-    let mut wanted = vec![("package", "paceline")];
+    let mut wanted = vec![("package", HARNESS)];
     wanted.extend(source.iter().map(|(key, value)| (*key, value.as_str())));
     let entries = replace_source(entries, &wanted, inline);
     table.clear();

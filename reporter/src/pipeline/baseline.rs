@@ -93,7 +93,8 @@ impl Pipeline<'_> {
         let head = self.measure_head()?;
         let run = &head.run;
         // A row that was not asked for has not been removed.
-        stored.benchmarks.retain(|benchmark| self.asks_for(&head, &benchmark.key));
+        let unasked = stored.benchmarks.extract_if(.., |it| !self.asks_for(&head, &it.key));
+        let unmatched: Vec<_> = unasked.filter(|it| TargetKey::of(&it.key).is_none()).collect();
 
         let mut comparison =
             unpaired::compare(&stored, run, &format!("baseline {name}"), "HEAD", &self.settings);
@@ -101,6 +102,13 @@ impl Pipeline<'_> {
             if TargetKey::of(&row.key).is_some_and(|target| head.cut_short.contains(&target)) {
                 (row.verdict, row.reason) = (Verdict::Failed, Some(CUT_SHORT.to_owned()));
             }
+        }
+        if let Some(first) = unmatched.first().filter(|_| self.is_whole_suite()) {
+            comparison.warnings.push(format!(
+                "{} of the baseline's imported rows, such as `{}`, match no benchmark and were not compared",
+                unmatched.len(),
+                first.key.name
+            ));
         }
         comparison.measuring_seconds =
             run.testbed.elapsed_seconds.unwrap_or(comparison.measuring_seconds);

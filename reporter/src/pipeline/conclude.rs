@@ -15,9 +15,6 @@ impl Pipeline<'_> {
 
     /// A mistyped pattern would leave a benchmark with a threshold that nobody meant.
     fn misdirected_rules(&self, comparison: &Comparison) -> Vec<String> {
-        let is_whole_suite = self.scope.filter.is_none()
-            && self.scope.shard.is_none_or(|shard| shard.count == 1)
-            && self.settings.build.selects_everything();
         let complaints = self.settings.rules.iter().filter_map(|rule| {
             let pattern = &rule.name;
             if comparison.benchmarks.iter().any(|row| rule.matches(&row.key.name)) {
@@ -27,7 +24,7 @@ impl Pipeline<'_> {
                     "`{pattern}` in paceline.toml matches only regions, which take no `thresholds`; give those to the command"
                 ))
             } else {
-                is_whole_suite.then(|| format!(
+                self.is_whole_suite().then(|| format!(
                     "`{pattern}` in paceline.toml matches no benchmark; a pattern must cover the whole id, as `{pattern}*` might"
                 ))
             }

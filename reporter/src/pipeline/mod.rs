@@ -21,6 +21,12 @@ pub struct Pipeline<'a> {
 }
 
 impl Pipeline<'_> {
+    fn is_whole_suite(&self) -> bool {
+        self.scope.filter.is_none()
+            && self.scope.shard.is_none_or(|shard| shard.count == 1)
+            && self.settings.build.selects_everything()
+    }
+
     fn builder(&self) -> Result<Builder<'_>> {
         let commands = self.settings.commands.iter();
         let wanted =

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use paceline_probe::model::Revision;
+use paceline_probe::model::metric::name::TIME;
 
 use super::Pipeline;
 use super::progress::Meter;
 use crate::build::Build;
-use crate::comparison::{Comparison, Method, Side};
+use crate::comparison::{Comparison, Method, Row, Side, Verdict};
 use crate::evidence::Evidence;
 use crate::git::Repository;
 use crate::git::base::Event;
@@ -15,6 +16,7 @@ use crate::judge::{causes, details, paired};
 use crate::pair::lab::Lab;
 use crate::pair::{Driver, Processes};
 use crate::sides::Sides;
+use crate::target::TargetKey;
 use crate::{explain, process};
 
 impl Pipeline<'_> {
@@ -103,6 +105,7 @@ impl Pipeline<'_> {
                 causes::explain(row);
             }
         }
+        comparison.benchmarks.extend(self.dropped_commands(builds.base));
         process::check_interrupt()?;
         comparison.measuring_seconds = lab.now();
         for side in [&mut comparison.base, &mut comparison.head] {
@@ -115,6 +118,16 @@ impl Pipeline<'_> {
         ]);
         self.conclude(&mut comparison);
         Ok(comparison)
+    }
+
+    /// Both sides run the head's commands, so nothing else sees one go.
+    fn dropped_commands(&self, base: &Build) -> Vec<Row> {
+        let row = |name: &String| {
+            let (target, policy) = (TargetKey::of_command(name), self.settings.policy(name));
+            let row = Row::new(target.benchmark(name), Verdict::Removed, TIME, policy.threshold);
+            self.scope.includes(&target, name).then_some(Row { gates: policy.gates, ..row })
+        };
+        base.dropped_commands.iter().filter_map(row).collect()
     }
 }
 

@@ -5,17 +5,17 @@ use super::Settings;
 impl Settings {
     /// Each way in which these settings are laxer than `base`.
     pub fn loosened_since(&self, base: &Self) -> Vec<String> {
-        let head = Self { threshold_flag: None, ..self.clone() };
+        let head = self;
         // A pattern matches itself, so it stands for the benchmarks that it covers.
         let mut patterns: Vec<_> =
             base.rules.iter().chain(&head.rules).map(|rule| rule.name.as_str()).collect();
         patterns.sort_unstable();
         patterns.dedup();
 
-        let mut ways = laxer(base, &head, "");
+        let mut ways = laxer(base, head, "");
         for pattern in patterns {
             let own: Vec<_> =
-                laxer(base, &head, pattern).into_iter().filter(|way| !ways.contains(way)).collect();
+                laxer(base, head, pattern).into_iter().filter(|way| !ways.contains(way)).collect();
             ways.extend(own.into_iter().map(|way| format!("for `{pattern}`, {way}")));
         }
         let dropped = base.fail_on.iter().filter(|verdict| !head.fail_on.contains(verdict));
@@ -43,7 +43,7 @@ impl Settings {
                 let it = settings.regions_of(command).clone();
                 (it.include, it.exclude, it.start_event, it.stop_event)
             };
-            (chosen(base, old) != chosen(&head, new))
+            (chosen(base, old) != chosen(head, new))
                 .then(|| format!("the command `{}` measures other regions or events", old.name))
         }));
         ways

@@ -98,4 +98,7 @@ fn a_benchmark_that_was_not_reached_is_neither_passed_nor_dropped() {
     let is_kept = |line: &&str| !line.contains("\"package\"") && !line.contains("\"target\"");
     fs::write(&path, String::from_iter(saved.lines().filter(is_kept))).unwrap();
     assert_eq!(then("", compare).exits(0).verdicts(), ["a unchanged", "b added"]);
+    fs::write(&path, fs::read_to_string(&path).unwrap().replace("\"a\"", "\"old\"")).unwrap();
+    then("", save).exits(0);
+    then("", compare).exits(0).says("such as `old`, match no benchmark");
 }

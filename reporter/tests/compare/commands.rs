@@ -37,6 +37,17 @@ fn a_pipeline_is_measured_with_each_of_its_processes() {
 }
 
 #[test]
+fn a_dropped_command_is_removed_and_a_new_setup_script_is_not_asked_of_the_base() {
+    let kept = shell("kept", "true", "");
+    let project = with_commands(&(shell("dropped", "true", "") + &kept));
+    project.branch_off();
+    let settings = format!("{LAX}fail_on = ['removed']\nbuild.setup = ['sh', 'new.sh']\n{kept}");
+    project.write("paceline.toml", &settings).write("new.sh", "").commit();
+    let finished = project.compare(&[]).exits(1).says("each side ran its own");
+    assert_eq!(finished.verdicts(), ["dropped removed", "kept unchanged"]);
+}
+
+#[test]
 fn a_new_c_function_is_named() {
     if !has_program("valgrind") {
         return;

@@ -232,6 +232,7 @@ fn what_a_pull_request_takes_out_of_the_gate_is_shown() {
     // The action always names a shard.
     let finished = project.compare(&["--shard=1/1"]).exits(1).says("matches no benchmark");
     assert_eq!(finished.verdicts(), ["b removed", "a unchanged"]);
-    let selection = &project.compare(&["^a$", "-p", "demo"]).exits(0).json()["selection"];
-    assert_eq!(*selection, serde_json::json!(["^a$", "--package=demo"]));
+    let narrowed = project.compare(&["^a$", "-p", "demo"]).exits(0);
+    assert_eq!(narrowed.json()["selection"], serde_json::json!(["^a$", "--package=demo"]));
+    assert!(!narrowed.stdout.contains("loosens"), "{}", narrowed.stdout);
 }
