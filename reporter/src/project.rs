@@ -61,10 +61,11 @@ impl Project {
 
     /// Keeps a comparison for `comment`. Failing to do so is no reason to lose its verdict.
     pub fn keep_latest(&self, comparison: &Comparison) {
-        if let Err(error) = store::write_atomically(
-            &self.latest_comparison(),
-            store::to_json(comparison).as_bytes(),
-        ) {
+        // Without indentation it is half the size.
+        let json = serde_json::to_vec(comparison).map_err(Into::into);
+        if let Err(error) =
+            json.and_then(|json| store::write_atomically(&self.latest_comparison(), &json))
+        {
             crate::console::warning(&format!("{error}; `comment` will not find this comparison"));
         }
     }
