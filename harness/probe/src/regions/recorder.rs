@@ -40,7 +40,8 @@ struct Shared {
 }
 
 /// Only its own thread takes the lock, except to pause, to resume and to finish. So it is a spin
-/// lock, whose release costs no atomic operation.
+/// lock, whose release costs no atomic operation. It is still a third of a region's cost. A lock
+/// built on `membarrier` would be free, but registering for that stalls a program with threads.
 pub struct Thread {
     id: u32,
     is_main: bool,
