@@ -34,13 +34,15 @@ pub fn run(args: Args) -> Result<Outcome> {
     let (base_label, head_label) = labels(&args.base, &args.head);
     let comparison = unpaired::compare(&base, &head, &base_label, &head_label, &settings);
     let keep = || {
-        drop((base, head));
         // Outside a project, a `target` folder would be litter.
         if project.workspace.is_some() || !settings.commands.is_empty() {
             project.keep_latest(&comparison);
         }
     };
-    side_by_side(|| args.output.print_comparison(&comparison), keep).0
+    let (outcome, ()) = side_by_side(|| args.output.print_comparison(&comparison), keep);
+    // The process is about to end, and freeing large runs piece by piece is slow.
+    std::mem::forget((base, head, comparison));
+    outcome
 }
 
 /// Most of a large `diff` is reading and writing JSON.

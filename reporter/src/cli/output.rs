@@ -18,7 +18,7 @@ pub struct OutputArgs {
 impl OutputArgs {
     /// Prints a comparison and returns its verdict, so that text and exit code cannot disagree.
     pub fn print_comparison(&self, comparison: &Comparison) -> Result<Outcome> {
-        print(&render::comparison(comparison, self.format)?)?;
+        self.print(&render::comparison(comparison, self.format)?)?;
         for error in &comparison.errors {
             crate::console::error(error);
         }
@@ -26,12 +26,24 @@ impl OutputArgs {
     }
 
     pub fn print_run(&self, run: &Run) -> Result<()> {
-        print(&render::run(run, self.format)?)
+        self.print(&render::run(run, self.format)?)
+    }
+
+    fn print(&self, text: &str) -> Result<()> {
+        match self.format {
+            // It has no colours to strip, and looking for them is slow.
+            Format::Json => write(std::io::stdout(), text),
+            _ => print(text),
+        }
     }
 }
 
 pub fn print(text: &str) -> Result<()> {
-    match anstream::stdout().write_all(text.as_bytes()) {
+    write(anstream::stdout(), text)
+}
+
+fn write(mut stdout: impl Write, text: &str) -> Result<()> {
+    match stdout.write_all(text.as_bytes()) {
         // `| head` has seen enough, which changes no verdict.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write the result to stdout"),
