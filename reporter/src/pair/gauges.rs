@@ -14,7 +14,7 @@ use crate::settings::{Policy, Settings};
 use crate::sides::{Sides, Which};
 
 /// Seconds that timing one region can add to those around it.
-const MARK_COST: f64 = 100e-9;
+const MARK_COST: f64 = 200e-9;
 /// Seconds that writing its report can add to a program.
 const REPORT_COST: f64 = 1e-3;
 /// A region's time is not known better than this for each call, nor than a few page faults in all.

@@ -91,8 +91,8 @@ fn a_hundred_noisy_stages_share_one_chance_of_a_false_alarm() {
 #[test]
 fn new_marks_are_added_rows_and_what_they_cost_is_no_slowdown() {
     let base = program(&[("all", 50.0, 1.0), ("old", 1.0, 1.0)]);
-    // Each of the new calls takes 60 ns to time.
-    let head = program(&[("all", 1.0, 1.0), ("all step", 49.0 + 6.0, 1e5)]);
+    // Each of the new calls takes 150 ns to time, as on a slow and busy machine.
+    let head = program(&[("all", 1.0, 1.0), ("all step", 49.0 + 15.0, 1e5)]);
     let played = scenario(base, head, "").play(2);
     assert_eq!(with_verdict(&played, Verdict::Added), ["reco/all step"]);
     assert_eq!(with_verdict(&played, Verdict::Removed), ["reco/old"]);
