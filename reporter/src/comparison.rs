@@ -294,6 +294,7 @@ pub struct PartChange {
     pub name: String,
     pub metric: String,
     pub unit: String,
+    pub source: String,
     /// Null where that side has no such number.
     pub base: Option<f64>,
     pub head: Option<f64>,

@@ -23,6 +23,7 @@ pub(super) fn changes(base: &Benchmark, head: &Benchmark, deciding: &str) -> Vec
             kind,
             metric: metric.to_owned(),
             unit: model.unit.clone(),
+            source: model.source.clone(),
             base: total(&found.base),
             head: total(&found.head),
             name: found.name,

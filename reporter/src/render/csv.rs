@@ -117,6 +117,7 @@ impl<'a> Line<'a> {
             base: part.base,
             head: part.head,
             unit: &part.unit,
+            source: &part.source,
             change: part.base.zip(part.head).and_then(|(base, head)| Change::between(base, head)),
             ..Self::default()
         }

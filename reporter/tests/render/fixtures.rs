@@ -109,7 +109,15 @@ pub fn imported() -> Comparison {
     for (name, base, head) in [("multiply", Some(8.5), Some(12.1)), ("transpose", None, Some(0.9))]
     {
         let (name, metric, unit) = (name.into(), "cpu_time".into(), "s".into());
-        row.parts.push(PartChange { kind: PartKind::Function, name, metric, unit, base, head });
+        row.parts.push(PartChange {
+            kind: PartKind::Function,
+            name,
+            metric,
+            unit,
+            source: "sampling".into(),
+            base,
+            head,
+        });
     }
     comparison_with(vec![row], |it| it.method = Method::Unpaired)
 }

@@ -36,7 +36,7 @@ fn a_comparison_has_one_verdict_a_benchmark_and_leaves_missing_numbers_empty() {
 new,,time,,2.0,s,test,,,,added,,,,
 a,,time,0.5,0.25,s,test,-0.5,,,faster,,,core,
 a,,page_faults,0.0,0.0,count,test,,,,,,,core,
-a,"f<a, ""b"">",time,0.25,0.125,s,,-0.5,,,,,function,core,
+a,"f<a, ""b"">",time,0.25,0.125,s,test,-0.5,,,,,function,core,
 "#
     );
 }
