@@ -16,7 +16,8 @@
 //! - `cargo paceline`, when the program is a `[[command]]` in `paceline.toml`.
 //! - Anything else, with `PACELINE_RECORD=run.json` set. The file is written when the program exits.
 //!
-//! The `tracing` feature adds `RegionLayer`, which makes a region of each span.
+//! The functions here come with the default feature, `marks`. The `tracing` feature adds
+//! `RegionLayer`, which makes a region of each span. Features named `internal` are not stable.
 //!
 //! [Paceline]: https://docs.rs/paceline
 #![warn(missing_docs)]

@@ -30,8 +30,8 @@ pub fn complete(row: &mut Row) {
                 let own_time = own_share(measured)
                     .zip(side.metrics.get(name::TIME))
                     .map(|(share, time)| Metric::new(share * time.value, &time.unit, &time.source));
-                details::complete(side, &measured.metrics);
                 side.metrics.extend(own_time.map(|time| (name::SELF_TIME.to_owned(), time)));
+                details::complete(side, &measured.metrics);
             }
         }
         details::fill_unless(region, &BTreeMap::new(), |_| None);

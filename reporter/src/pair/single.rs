@@ -96,17 +96,15 @@ impl<L: Lab> Driver<'_, L> {
 }
 
 fn summarise(target: &TargetEvidence, row: &RowEvidence, repeats: Vec<f64>) -> Option<Benchmark> {
-    let value = stats::Estimate::trimmed_mean(&repeats, 0.2)
-        .map(|estimate| estimate.value)
-        .or(repeats.first().copied());
-    let count = repeats.len();
-    let mut benchmark = paired::benchmark(&target.key, row.sides.head.as_ref()?, value, repeats);
-    if benchmark.failure.is_none() && count < FEWEST_REPEATS {
+    let sighting = row.sides.head.as_ref()?;
+    if sighting.failure.is_none() && repeats.len() < FEWEST_REPEATS {
         // So few give no interval, and chance would decide a verdict.
-        (benchmark.metrics, benchmark.parts) = Default::default();
-        benchmark
-            .notes
-            .push("the budget ran out before it was measured; raise --budget".to_owned());
+        return Some(Benchmark {
+            key: target.key.benchmark(&sighting.announcement.name),
+            notes: vec!["the budget ran out before it was measured; raise --budget".to_owned()],
+            ..sighting.announcement.described()
+        });
     }
-    Some(benchmark)
+    let value = stats::Estimate::trimmed_mean(&repeats, 0.2).map(|estimate| estimate.value);
+    Some(paired::benchmark(&target.key, sighting, value, repeats))
 }

@@ -306,3 +306,18 @@ fn cycles_are_never_compared_with_seconds() {
     assert_eq!((played.row("a").change, played.comparison.verdict), (None, Outcome::Error));
     assert!(reason(&played, "a").contains("another unit"));
 }
+
+#[test]
+fn a_head_that_the_budget_left_with_under_three_repeats_has_no_time() {
+    let repeats_within = |seconds: u32| {
+        let settings = format!("budget = '{seconds}s'");
+        // Each process takes 10 s to start, and the first only lists the benchmarks.
+        let scenario =
+            Scenario { startup: 10.0, settings, ..Scenario::new(vec![], vec![bench("a", 1e-4)]) };
+        let saved = scenario.save(1).remove(0);
+        let time = saved.metrics.get("time");
+        assert_eq!(time.is_none(), saved.notes.concat().contains("the budget ran out"));
+        time.map(|time| time.repeats.len())
+    };
+    assert_eq!([5, 15, 25, 35].map(repeats_within), [None, None, None, Some(3)]);
+}

@@ -146,7 +146,11 @@ impl Scenario {
         }
     }
 
-    pub fn play(&self, seed: u64) -> Played {
+    fn drive<T>(
+        &self,
+        seed: u64,
+        measure: impl FnOnce(&mut Driver<Simulation>, Vec<TargetEvidence>) -> T,
+    ) -> (T, Settings, Machine) {
         let settings = Settings::parse(&self.settings).unwrap();
         let mut lab = Simulation {
             scenario: Rc::new(self.clone()),
@@ -156,7 +160,7 @@ impl Scenario {
         let command = self.suites.head.iter().find(|bench| !bench.stages.is_empty());
         let target = TargetEvidence {
             key: command.map(|it| TargetKey::of_command(&it.name)).unwrap_or_default(),
-            built: Sides { base: true, head: true },
+            built: Sides { base: !self.suites.base.is_empty(), head: true },
             ..TargetEvidence::default()
         };
         let mut driver = Driver {
@@ -165,7 +169,18 @@ impl Scenario {
             scope: &self.scope,
             random: Rng::with_seed(!seed),
         };
-        let evidence = driver.measure(vec![target], self.purpose, |_| Ok(())).unwrap();
+        (measure(&mut driver, vec![target]), settings, lab.machine.take())
+    }
+
+    /// The head alone, as `save` measures it.
+    pub fn save(&self, seed: u64) -> Vec<Benchmark> {
+        self.drive(seed, |driver, targets| driver.measure_head(targets, |_, _| Ok(())).unwrap().0).0
+    }
+
+    pub fn play(&self, seed: u64) -> Played {
+        let (evidence, settings, machine) = self.drive(seed, |driver, targets| {
+            driver.measure(targets, self.purpose, |_| Ok(())).unwrap()
+        });
         let mut comparison = Comparison::new(Method::Paired, Side::default(), Side::default());
         (comparison.benchmarks, comparison.notes) =
             (paired::rows(&evidence, self.purpose), paired::notes(&evidence));
@@ -173,7 +188,7 @@ impl Scenario {
             details::fill(row, &settings.policy(&row.key.name));
         }
         gate::conclude(&mut comparison);
-        Played { comparison, evidence, machine: lab.machine.take() }
+        Played { comparison, evidence, machine }
     }
 }
 
