@@ -12,13 +12,10 @@ use paceline_probe::model::Testbed;
 use paceline_probe::{protocol, testbed};
 
 use super::targets::{NOT_PACELINE, Selection};
-use super::{Build, Executable, wrapper};
+use super::{Build, Executable, alignment, wrapper};
 use crate::settings::Settings;
 use crate::target::TargetKey;
 use crate::{console, process, project};
-
-/// Starts every function on a cache line, so that an edit elsewhere cannot move its loops within one.
-const ALIGN_FUNCTIONS: &str = "-Cllvm-args=-align-all-functions=6";
 
 /// What cargo says that it built, or found fresh.
 #[derive(Clone, Default)]
@@ -40,11 +37,13 @@ pub struct Cargo<'a> {
 }
 
 impl<'a> Cargo<'a> {
+    /// For the base, `head` is the head's build.
     pub fn new(
         root: &'a Path,
         target_folder: PathBuf,
         settings: &'a Settings,
         own_toolchain: bool,
+        head: Option<&Build>,
     ) -> Result<Self> {
         let configured = || {
             let config = Config::load_with_cwd(root)?;
@@ -55,12 +54,20 @@ impl<'a> Cargo<'a> {
             let flags = config.rustflags(&*triple)?.unwrap_or_default();
             anyhow::Ok((config, flags))
         };
-        let (config, mut flags) = configured()
+        let (config, flags) = configured()
             .with_context(|| format!("cannot read cargo's configuration for {}", root.display()))?;
-        if settings.layout.align_functions {
-            flags.push(ALIGN_FUNCTIONS);
+        let mut cargo = Self { root, target_folder, settings, own_toolchain, config, flags };
+        if settings.layout.align {
+            let head_flags = head.map(|head| &head.testbed.flags[..]);
+            for flag in alignment::flags(head_flags, |flag| cargo.compiler_takes(flag)) {
+                cargo.flags.push(flag);
+            }
         }
-        Ok(Self { root, target_folder, settings, own_toolchain, config, flags })
+        Ok(cargo)
+    }
+
+    fn compiler_takes(&self, flag: &str) -> bool {
+        process::capture(self.tool("rustc").args([flag, "--print", "sysroot"])).is_ok()
     }
 
     fn tool(&self, name: &str) -> Command {

@@ -2,13 +2,15 @@
 
 use std::path::Path;
 
+use anyhow::Result;
+
 use crate::files::read_text;
 use crate::settings::Settings;
 
 const TOOLCHAIN_FILES: [&str; 2] = ["rust-toolchain", "rust-toolchain.toml"];
 
-/// Warnings about two workspace roots.
-pub fn between(base: &Path, head: &Path) -> Vec<String> {
+/// Warnings about how two workspace roots are built.
+pub fn in_build(base: &Path, head: &Path) -> Vec<String> {
     let table =
         |root: &Path, file: &str| read_text(&root.join(file)).ok()?.parse::<toml::Table>().ok();
     let profiles = |root| table(root, "Cargo.toml")?.remove("profile");
@@ -19,21 +21,17 @@ pub fn between(base: &Path, head: &Path) -> Vec<String> {
         (configuration(base) != configuration(head), "cargo's configuration"),
         (toolchains_differ(base, head), "the toolchain file"),
     ];
-    let mut warnings: Vec<_> = changed
+    changed
         .iter()
         .filter(|(differs, _)| *differs)
         .map(|(_, what)| format!("{what} changed, and each side was built with its own"))
-        .collect();
-    // The base's file may be in a form that this release no longer reads, which loosens nothing.
-    if let (Ok(base_settings), Ok(head_settings)) = (Settings::load(base), Settings::load(head)) {
-        warnings.extend(
-            head_settings
-                .loosened_since(&base_settings)
-                .into_iter()
-                .map(|how| format!("paceline.toml loosens the gate: {how}")),
-        );
-    }
-    warnings
+        .collect()
+}
+
+/// Warnings about the head's settings. It reads their file again, so that no flag counts as a change.
+pub fn in_settings(base: &Settings, head: &Path) -> Result<Vec<String>> {
+    let ways = Settings::load(head)?.loosened_since(base);
+    Ok(ways.iter().map(|how| format!("paceline.toml loosens the gate: {how}")).collect())
 }
 
 pub fn toolchains_differ(base: &Path, head: &Path) -> bool {

@@ -1,5 +1,6 @@
 //! Builds the bench targets and commands of the head as it stands, and of the base in a scratch copy.
 
+mod alignment;
 mod cargo;
 mod commands;
 mod differences;
@@ -131,7 +132,7 @@ impl<'a> Builder<'a> {
         selection.add_binaries(workspace, &self.commands)?;
         let _restored = lockfile::Restored::around_build(self.project)?;
         let cargo =
-            Cargo::new(&self.project.root, self.target_folder("head"), self.settings, false)?;
+            Cargo::new(&self.project.root, self.target_folder("head"), self.settings, false, None)?;
         let mut build = cargo.build(workspace, selection)?;
         build.harness = Harness::used_by(workspace, &build.artifacts)?;
         Ok(build)
@@ -147,7 +148,13 @@ impl<'a> Builder<'a> {
         let set_up = |root: &Path| self.set_up_base(root);
         let mut warnings =
             scratch.check_out(commit, head.harness.as_ref(), &self.settings.build, set_up)?;
-        warnings.extend(differences::between(root, &self.project.root));
+        warnings.extend(differences::in_build(root, &self.project.root));
+        let mut dropped_commands = Vec::new();
+        // The base's file may be in a form that this release does not read, which loosens nothing.
+        if let Ok(own) = Settings::load(root) {
+            warnings.extend(differences::in_settings(&own, &self.project.root)?);
+            dropped_commands.extend(self.settings.commands_gone_since(&own).cloned());
+        }
         let mut build = match &self.project.workspace {
             Some(workspace) => {
                 // They may be why it does not build.
@@ -158,10 +165,7 @@ impl<'a> Builder<'a> {
         };
         self.add_commands(&mut build, root)?;
         build.warnings.append(&mut warnings);
-        let own_commands = Settings::load(root).unwrap_or_default().commands.into_iter();
-        let is_dropped = |name: &String| self.settings.commands.iter().all(|it| it.name != *name);
-        build.dropped_commands = own_commands.map(|it| it.name).filter(is_dropped).collect();
-        Ok(build)
+        Ok(Build { dropped_commands, ..build })
     }
 
     fn compile_base(
@@ -173,7 +177,8 @@ impl<'a> Builder<'a> {
         warnings: &mut Vec<String>,
     ) -> Result<Build> {
         let own_toolchain = differences::toolchains_differ(root, &self.project.root);
-        let cargo = Cargo::new(root, self.target_folder("base"), self.settings, own_toolchain)?;
+        let cargo =
+            Cargo::new(root, self.target_folder("base"), self.settings, own_toolchain, Some(head))?;
         let workspace =
             cargo.workspace().context("cargo cannot read the base; name another with --base")?;
         let (from, to) = (self.target_folder("head"), self.target_folder("base"));

@@ -73,8 +73,8 @@ fn matches_any(patterns: &[String], name: &str) -> bool {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LayoutSettings {
-    /// Start every function on a 64-byte boundary.
-    pub align_functions: bool,
+    /// Start functions and loops on 64-byte boundaries.
+    pub align: bool,
     /// Compile each crate as one codegen unit.
     pub one_codegen_unit: bool,
     /// Relink with the functions in many orders.
@@ -83,21 +83,21 @@ pub struct LayoutSettings {
 
 impl Default for LayoutSettings {
     fn default() -> Self {
-        Self { align_functions: true, one_codegen_unit: true, shuffle: true }
+        Self { align: true, one_codegen_unit: true, shuffle: true }
     }
 }
 
 impl LayoutSettings {
     const BUILDS: [(bool, bool, &str); 4] = [
-        (true, true, "aligned functions, one codegen unit"),
-        (true, false, "aligned functions"),
+        (true, true, "aligned, one codegen unit"),
+        (true, false, "aligned"),
         (false, true, "one codegen unit"),
         (false, false, Testbed::PLAIN_BUILD),
     ];
 
     /// The measures that change the compiled code, as a testbed records them.
     pub fn describe(&self) -> &'static str {
-        let this = (self.align_functions, self.one_codegen_unit);
+        let this = (self.align, self.one_codegen_unit);
         Self::BUILDS
             .iter()
             .find(|(aligned, one_unit, _)| (*aligned, *one_unit) == this)
@@ -111,7 +111,7 @@ impl LayoutSettings {
         if let Some((aligned, one_unit, _)) =
             Self::BUILDS.iter().find(|build| recorded.is_some_and(|recorded| recorded == build.2))
         {
-            (self.align_functions, self.one_codegen_unit) = (*aligned, *one_unit);
+            (self.align, self.one_codegen_unit) = (*aligned, *one_unit);
         }
     }
 }

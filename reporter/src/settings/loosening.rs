@@ -5,24 +5,23 @@ use super::Settings;
 impl Settings {
     /// Each way in which these settings are laxer than `base`.
     pub fn loosened_since(&self, base: &Self) -> Vec<String> {
-        let head = self;
         // A pattern matches itself, so it stands for the benchmarks that it covers.
         let mut patterns: Vec<_> =
-            base.rules.iter().chain(&head.rules).map(|rule| rule.name.as_str()).collect();
+            base.rules.iter().chain(&self.rules).map(|rule| rule.name.as_str()).collect();
         patterns.sort_unstable();
         patterns.dedup();
 
-        let mut ways = laxer(base, head, "");
+        let mut ways = laxer(base, self, "");
         for pattern in patterns {
             let own: Vec<_> =
-                laxer(base, head, pattern).into_iter().filter(|way| !ways.contains(way)).collect();
+                laxer(base, self, pattern).into_iter().filter(|way| !ways.contains(way)).collect();
             ways.extend(own.into_iter().map(|way| format!("for `{pattern}`, {way}")));
         }
-        let dropped = base.fail_on.iter().filter(|verdict| !head.fail_on.contains(verdict));
+        let dropped = base.fail_on.iter().filter(|verdict| !self.fail_on.contains(verdict));
         ways.extend(
             dropped.map(|verdict| format!("{verdict:?} rows no longer fail").to_lowercase()),
         );
-        let (old, new) = (&base.build, &head.build);
+        let (old, new) = (&base.build, &self.build);
         let narrows = |old: &[String], new: &[String]| {
             !new.is_empty() && (old.is_empty() || old.iter().any(|it| !new.contains(it)))
         };
@@ -32,21 +31,28 @@ impl Settings {
         {
             ways.push("`[build]` selects fewer packages or bench targets".to_owned());
         }
-        if base.layout.shuffle && !head.layout.shuffle {
+        if base.layout.shuffle && !self.layout.shuffle {
             ways.push("`shuffle` is off, so small changes go unconfirmed".to_owned());
         }
+        ways.extend(
+            self.commands_gone_since(base).map(|name| format!("the command `{name}` is gone")),
+        );
         ways.extend(base.commands.iter().filter_map(|old| {
-            let Some(new) = head.commands.iter().find(|new| new.name == old.name) else {
-                return Some(format!("the command `{}` is gone", old.name));
-            };
+            let new = self.commands.iter().find(|new| new.name == old.name)?;
             let chosen = |settings: &Self, command| {
                 let it = settings.regions_of(command).clone();
                 (it.include, it.exclude, it.start_event, it.stop_event)
             };
-            (chosen(base, old) != chosen(head, new))
+            (chosen(base, old) != chosen(self, new))
                 .then(|| format!("the command `{}` measures other regions or events", old.name))
         }));
         ways
+    }
+
+    /// The names of the commands that `base` has, and these settings do not.
+    pub fn commands_gone_since<'a>(&'a self, base: &'a Self) -> impl Iterator<Item = &'a String> {
+        let names = base.commands.iter().map(|command| &command.name);
+        names.filter(|name| self.commands.iter().all(|command| command.name != **name))
     }
 }
 

@@ -236,3 +236,53 @@ fn what_a_pull_request_takes_out_of_the_gate_is_shown() {
     assert_eq!(narrowed.json()["selection"], serde_json::json!(["^a$", "--package=demo"]));
     assert!(!narrowed.stdout.contains("loosens"), "{}", narrowed.stdout);
 }
+
+#[test]
+fn checkouts_that_share_a_target_folder_never_run_each_others_builds() {
+    let shared = tempfile::tempdir().unwrap();
+    // Both are written before either is built, so neither's files look newer than the build.
+    let [first, second] = ["first", "second"].map(|name| {
+        let project = Project::unbuilt();
+        project
+            .write("Cargo.toml", "[package]\nname = 'demo'\nedition = '2021'\n[workspace]")
+            .write("paceline.toml", "[[command]]\nname = 'demo'\nbin = 'demo'")
+            .write("src/main.rs", &format!("fn main() {{ panic!(\"built from the {name}\") }}"))
+            .commit();
+        project
+    });
+    for (project, profile, name) in
+        [(&first, "dev", "first"), (&second, "release", "second"), (&second, "dev", "second")]
+    {
+        let mut save = project.command(&["save", "main", "--profile", profile]);
+        let output = save.env("CARGO_TARGET_DIR", shared.path()).output().unwrap();
+        Finished::from(output).exits(2).says(&format!("built from the {name}"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn loops_are_aligned_unless_the_compiler_has_no_such_flag() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let project = Project::unbuilt();
+    let refuses = "#!/bin/sh\ncase \"$*\" in *align-loops*) exit 1 ;; esac\nexec rustc \"$@\"";
+    project
+        .write("Cargo.toml", "[package]\nname = 'demo'\nedition = '2021'\n[workspace]")
+        .write("paceline.toml", &format!("{SETTINGS}[[command]]\nname = 'demo'\nbin = 'demo'"))
+        .write("src/main.rs", "fn main() {}")
+        .write("later-rustc", refuses)
+        .commit();
+    let later = project.root.join("later-rustc");
+    fs::set_permissions(&later, fs::Permissions::from_mode(0o755)).unwrap();
+    let flags_with = |compiler: &std::path::Path| {
+        let mut save = project.command(&["save", "main", "--format=json"]);
+        save.env("CARGO_TARGET_DIR", "target").env("RUSTC", compiler);
+        Finished::from(save.output().unwrap()).exits(0).json()["testbed"]["flags"].to_string()
+    };
+    let without = flags_with(&later);
+    assert!(without.contains("align-all-functions") && !without.contains("align-loops"));
+
+    let asked = std::process::Command::new("rustc").arg("-Cllvm-args=--help-list-hidden").output();
+    let is_offered = String::from_utf8(asked.unwrap().stdout).unwrap().contains("--align-loops=");
+    assert_eq!(flags_with("rustc".as_ref()).contains("align-loops=64"), is_offered);
+}
