@@ -16,7 +16,7 @@ const LONGEST_READING_TICKS: u64 = 1000;
 /// Rates are in fixed point.
 const FRACTION_BITS: u32 = 32;
 
-/// Nanoseconds that never step back. Each thread has a copy, so that reading it shares nothing.
+/// Nanoseconds that rise with every reading. Each thread has a copy, so that reading it shares nothing.
 #[derive(Clone)]
 pub struct QuickClock {
     read: fn() -> u64,
@@ -45,7 +45,9 @@ impl QuickClock {
             Some(follower) => follower.now(ticks, self.read),
             None => (self.read)(),
         };
-        self.latest = self.latest.max(time);
+        // A coarse clock stands still between marks, and so does one that waits for the kernel's to
+        // catch up. What took no time at all would be taken for what was not measured.
+        self.latest = time.max(self.latest + 1);
         self.latest
     }
 }

@@ -183,6 +183,15 @@ fn frames_begin_with_the_first_measured_event_and_are_classed_by_two_rates() {
 }
 
 #[test]
+fn what_is_too_short_for_the_clock_to_see_still_counts() {
+    let events = |script| play("{}", script).benchmark.metrics["events"].value;
+    assert_eq!([events("! ! ! 1"), events("! 1 pause ! 1 ! resume 1")], [3.0, 2.0]);
+    assert_eq!(told(&play("{}", "1 pause a( resume )")), "1; a: 1×0/0");
+    assert!(play(r#"{"exclude": ["io"]}"#, "1 io( )").is_partial);
+    assert_eq!(play("{}", "a( )").benchmark.failure, None);
+}
+
+#[test]
 fn percentiles_are_of_measured_time() {
     let script: String = (1..=100).map(|cost| format!("! {cost} io( 500 ) ")).collect();
     let metrics = play(r#"{"exclude": ["io"], "events_per_frame": 50}"#, &script).benchmark.metrics;
