@@ -33,6 +33,7 @@ pub struct Cargo<'a> {
     /// Let rustup choose by this side's toolchain file, rather than inherit the head's choice.
     own_toolchain: bool,
     pub(super) config: Config,
+    triple: String,
     flags: Flags,
 }
 
@@ -52,11 +53,12 @@ impl<'a> Cargo<'a> {
                 None => config.host_triple()?.to_owned(),
             };
             let flags = config.rustflags(&*triple)?.unwrap_or_default();
-            anyhow::Ok((config, flags))
+            anyhow::Ok((config, triple, flags))
         };
-        let (config, flags) = configured()
+        let (config, triple, flags) = configured()
             .with_context(|| format!("cannot read cargo's configuration for {}", root.display()))?;
-        let mut cargo = Self { root, target_folder, settings, own_toolchain, config, flags };
+        let mut cargo =
+            Self { root, target_folder, settings, own_toolchain, config, triple, flags };
         if settings.layout.align {
             let head_flags = head.map(|head| &head.testbed.flags[..]);
             for flag in alignment::flags(head_flags, |flag| cargo.compiler_takes(flag)) {
@@ -85,7 +87,7 @@ impl<'a> Cargo<'a> {
     }
 
     pub fn build(&self, workspace: &Metadata, mut selection: Selection) -> Result<Build> {
-        self.claim_target_folder(workspace)?;
+        self.claim_target_folder()?;
         let artifacts = loop {
             if selection.targets.is_empty() && selection.binaries.is_empty() {
                 break Artifacts::default();
@@ -174,9 +176,9 @@ impl<'a> Cargo<'a> {
         Ok(Build { artifacts, ..build })
     }
 
-    /// Cargo names a member's files alike in every checkout and trusts their times. So where
-    /// checkouts share a target folder, one's old build could pass for another's.
-    fn claim_target_folder(&self, workspace: &Metadata) -> Result<()> {
+    /// Cargo names the files of a package inside the workspace's folder alike in every checkout, and
+    /// trusts their times. So where checkouts share a target folder, one's build could pass for another's.
+    fn claim_target_folder(&self) -> Result<()> {
         let marker = self.target_folder.join(format!("checkout-{}", self.profile()));
         let root = self.root.to_string_lossy();
         if std::fs::read_to_string(&marker).is_ok_and(|owner| owner != root) {
@@ -184,9 +186,8 @@ impl<'a> Cargo<'a> {
             clean
                 .args(["clean", "--profile", self.profile(), "--target-dir"])
                 .arg(&self.target_folder);
-            clean.args(
-                workspace.workspace_members.iter().map(|member| format!("--package={member}")),
-            );
+            let own = project::own_packages(&mut self.tool("cargo"), &self.triple)?;
+            clean.args(own.iter().map(|package| format!("--package={package}")));
             process::capture(clean.env("CARGO_BUILD_BUILD_DIR", &self.target_folder))?;
         }
         Ok(paceline_probe::store::write_atomically(&marker, root.as_bytes())?)

@@ -243,10 +243,17 @@ fn checkouts_that_share_a_target_folder_never_run_each_others_builds() {
     // Both are written before either is built, so neither's files look newer than the build.
     let [first, second] = ["first", "second"].map(|name| {
         let project = Project::unbuilt();
+        // With no `[workspace]`, a path dependency is not a member.
+        let manifest =
+            "[package]\nname = 'demo'\nedition = '2021'\n[dependencies]\ninner.path = 'inner'";
+        let main =
+            format!("fn main() {{ panic!(\"built from the {name} and {{}}\", inner::NAME) }}");
         project
-            .write("Cargo.toml", "[package]\nname = 'demo'\nedition = '2021'\n[workspace]")
+            .write("Cargo.toml", manifest)
             .write("paceline.toml", "[[command]]\nname = 'demo'\nbin = 'demo'")
-            .write("src/main.rs", &format!("fn main() {{ panic!(\"built from the {name}\") }}"))
+            .write("src/main.rs", &main)
+            .write("inner/Cargo.toml", "[package]\nname = 'inner'\nedition = '2021'")
+            .write("inner/src/lib.rs", &format!("pub const NAME: &str = \"{name}\";"))
             .commit();
         project
     });
@@ -255,7 +262,7 @@ fn checkouts_that_share_a_target_folder_never_run_each_others_builds() {
     {
         let mut save = project.command(&["save", "main", "--profile", profile]);
         let output = save.env("CARGO_TARGET_DIR", shared.path()).output().unwrap();
-        Finished::from(output).exits(2).says(&format!("built from the {name}"));
+        Finished::from(output).exits(2).says(&format!("built from the {name} and {name}"));
     }
 }
 
