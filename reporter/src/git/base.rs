@@ -40,6 +40,11 @@ impl Event {
         }))
     }
 
+    fn is_about_a_pull_request(&self) -> bool {
+        self.name.starts_with("pull_request")
+            || ["issue_comment", "workflow_run"].contains(&&*self.name)
+    }
+
     fn text(&self, pointer: &str) -> Option<&str> {
         self.payload.pointer(pointer)?.as_str()
     }
@@ -62,6 +67,32 @@ impl Repository {
         event: Option<&Event>,
         head: &Revision,
     ) -> Result<Base> {
+        let edited = Revision { dirty: self.has_edits()?, ..head.clone() };
+        let base = self.choose_base(requested, event, &edited)?;
+        if base.commit != head.commit || edited.dirty {
+            return Ok(base);
+        }
+        // Most such events check out the default branch, whichever pull request they are about.
+        ensure!(
+            !event.is_some_and(Event::is_about_a_pull_request),
+            "the checkout is the base itself, so there is nothing to check; check out the pull request"
+        );
+        let note = "the head differs from the base only in untracked files or Cargo.lock";
+        Ok(Base { note: head.dirty.then(|| note.to_owned()), ..base })
+    }
+
+    /// Tools leave untracked files and rewrite lock files, and neither may hide the head's commits.
+    fn has_edits(&self) -> Result<bool> {
+        let others = ":(exclude,glob)**/Cargo.lock";
+        Ok(!self.ask(&["status", "--porcelain", "--untracked-files=no", "--", others])?.is_empty())
+    }
+
+    fn choose_base(
+        &self,
+        requested: Option<&str>,
+        event: Option<&Event>,
+        head: &Revision,
+    ) -> Result<Base> {
         match (requested, event) {
             (Some(name), _) => self.requested_base(name, head),
             (None, Some(event)) if event.name.starts_with("pull_request") => {
@@ -77,16 +108,6 @@ impl Repository {
                     label: label.to_owned(),
                     note: None,
                 })
-            }
-            (None, Some(event)) if ["issue_comment", "workflow_run"].contains(&&*event.name) => {
-                let base = self.default_base(Some(event), head)?;
-                // These check out the default branch, whichever pull request they are about.
-                ensure!(
-                    base.commit != head.commit || head.dirty,
-                    "the checkout is the default branch, so there is nothing to check; \
-                     check out the pull request, or name the base with --base"
-                );
-                Ok(base)
             }
             (None, event) => self.default_base(event, head),
         }
@@ -160,7 +181,7 @@ impl Repository {
         ensure!(
             event.text("/pull_request/head/sha").is_none_or(is_proposed),
             "the checkout does not have the pull request's commit, so there is nothing to check; \
-             run on `pull_request` with the default checkout, or name the base with --base"
+             run on `pull_request` with the default checkout"
         );
         Ok(Base { commit, label, note: None })
     }

@@ -24,7 +24,10 @@ impl Pipeline<'_> {
         let repository = Repository::around(&self.project.root)?;
         let builder = self.builder()?;
         let head_revision = repository.head()?;
-        let event = if requested.is_none() { Event::from_environment()? } else { None };
+        let event = match Event::from_environment() {
+            Err(_) if requested.is_some() => None,
+            event => event?,
+        };
         let base = repository.find_base(requested, event.as_ref(), &head_revision)?;
         let base_revision = Revision { commit: base.commit.clone(), dirty: false };
         let is_same = base_revision == head_revision;

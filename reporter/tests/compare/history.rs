@@ -141,7 +141,11 @@ fn a_checkout_of_the_base_branch_is_not_taken_for_the_pull_request() {
 fn a_comment_event_does_not_pass_on_the_default_branch() {
     let history = History::new();
     let event = || Some(("issue_comment", json!({"repository": {"default_branch": "trunk"}})));
-    assert!(base(&history.origin.root, None, event()).unwrap_err().contains("nothing to check"));
+    history.origin.write("result.json", "");
+    for requested in [None, Some("trunk")] {
+        let refusal = base(&history.origin.root, requested, event()).unwrap_err();
+        assert!(refusal.contains("nothing to check"), "{refusal}");
+    }
     assert_eq!(base(&history.shallow_clone("pr"), None, event()).unwrap(), history.fork);
 }
 
@@ -152,4 +156,22 @@ fn unpushed_commits_on_the_default_branch_are_compared_unless_there_are_edits() 
     assert_eq!(base(&project.root, None, None).unwrap(), fork);
     project.write(".gitignore", "edited");
     assert_eq!(base(&project.root, None, None).unwrap(), trunk);
+}
+
+#[test]
+fn what_tools_leave_in_the_checkout_does_not_hide_unpushed_commits() {
+    let History { origin: project, fork, .. } = History::new();
+    let locks = ["Cargo.lock", "inner/Cargo.lock"];
+    locks.iter().for_each(|lock| _ = project.write(lock, "committed"));
+    let head = project.commit();
+    for file in [&locks[..], &["result.json"]].concat() {
+        project.write(file, "written by a tool");
+    }
+    let repository = Repository::around(&project.root).unwrap();
+    let alone = repository.find_base(None, None, &repository.head().unwrap()).unwrap();
+    assert_eq!(alone.commit, head);
+    assert!(alone.note.unwrap().contains("only in untracked files"));
+
+    project.git(&["update-ref", "refs/remotes/origin/trunk", &fork]);
+    assert_eq!(base(&project.root, None, None).unwrap(), fork);
 }
