@@ -10,6 +10,8 @@ use paceline_probe::model::{Benchmark, Metric, Part, PartKind, Spread, Stack};
 #[derive(Clone, Debug, Default)]
 pub struct Mean {
     count: usize,
+    /// One without any regions has lost them, and says nothing about their cost.
+    count_with_regions: usize,
     metrics: BTreeMap<String, Metric>,
     parts: IndexMap<(PartKind, String), Part>,
     stacks: BTreeMap<Vec<String>, f64>,
@@ -36,7 +38,7 @@ impl Mean {
                 let sum = add(&mut sums.metrics, name, metric);
                 // Of the parts, only regions are judged, and so need to say how much they vary.
                 if part.kind == PartKind::Region && name == name::TIME {
-                    sum.repeats.resize(self.count, 0.0);
+                    sum.repeats.resize(self.count_with_regions, 0.0);
                     sum.repeats.push(metric.value);
                 }
             }
@@ -51,6 +53,8 @@ impl Mean {
             }
         }
         self.count += 1;
+        self.count_with_regions +=
+            usize::from(measurement.parts_of(PartKind::Region).next().is_some());
     }
 
     pub fn has(&self, metric: &str) -> bool {
@@ -67,7 +71,12 @@ impl Mean {
             let metrics = part.metrics.iter().map(|(name, sum)| {
                 // So that the parts add up to a whole that only some measurements have.
                 let count = self.metrics.get(name).map_or(self.count, |whole| whole.repeats.len());
-                divided(name, sum, count)
+                let is_region = part.kind == PartKind::Region;
+                divided(
+                    name,
+                    sum,
+                    if is_region { count.min(self.count_with_regions) } else { count },
+                )
             });
             Part { metrics: metrics.collect(), ..part.clone() }
         };
@@ -151,5 +160,13 @@ mod tests {
         );
         assert_eq!(Vec::from_iter(mean.stacks.iter().map(|it| it.seconds)), [1.0, 2.4]);
         assert_eq!(mean.notes, ["2% lost"]);
+    }
+
+    #[test]
+    fn a_measurement_without_regions_does_not_lower_their_cost() {
+        let all = [measurement("a", 2.0), Benchmark::default(), measurement("a", 4.0)];
+        let mean = Mean::from_iter(&all).benchmark();
+        let time = &mean.parts[0].metrics[name::TIME];
+        assert_eq!((time.value, &time.repeats[..]), (3.0, &[2.0, 4.0][..]));
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
@@ -21,6 +21,8 @@ pub struct Finished {
     pub began: SystemTime,
     pub life: Life,
     pub reports: Vec<Report>,
+    /// A process had marks, and ended without reporting them.
+    pub lost_a_report: bool,
 }
 
 impl Program {
@@ -56,9 +58,13 @@ impl Program {
             command.env(order::SETTINGS_VARIABLE, serde_json::to_string(&self.regions)?);
         }
         let (began, life) = to_its_end(command, observer)?;
-        let mut reports = read_reports(folder.path()).context("its regions cannot be read")?;
+        let (mut reports, promises) =
+            read_reports(folder.path()).context("its regions cannot be read")?;
         reports.retain(|report| self.follow_children || report.process == life.id);
-        Ok(Finished { began, life, reports })
+        let own = format!("-{}.{}", life.id, order::PROMISE_EXTENSION);
+        let is_followed =
+            |it: &PathBuf| self.follow_children || it.to_string_lossy().ends_with(&own);
+        Ok(Finished { began, life, reports, lost_a_report: promises.iter().any(is_followed) })
     }
 
     fn command(&self, mut words: impl Iterator<Item = OsString>) -> Result<Command> {
@@ -96,13 +102,16 @@ fn to_its_end(mut command: Command, observer: &mut dyn Observer) -> Result<(Syst
     Ok((began, life))
 }
 
-fn read_reports(folder: &Path) -> Result<Vec<Report>> {
-    let read = |entry: io::Result<fs::DirEntry>| {
-        let text = crate::files::read_text(&entry?.path())?;
-        serde_json::from_str(&text)
+/// The reports, and the promises of those that never came.
+fn read_reports(folder: &Path) -> Result<(Vec<Report>, Vec<PathBuf>)> {
+    let files = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
+    let (promises, files): (Vec<_>, Vec<_>) = (files.collect::<io::Result<Vec<_>>>()?.into_iter())
+        .partition(|file| file.extension().is_some_and(|it| it == order::PROMISE_EXTENSION));
+    let read = |file: &PathBuf| {
+        serde_json::from_str(&crate::files::read_text(file)?)
             .context("is the disk full, or does a process outlive the command?")
     };
-    let mut reports: Vec<Report> = fs::read_dir(folder)?.map(read).collect::<Result<_>>()?;
+    let mut reports: Vec<Report> = files.iter().map(read).collect::<Result<_>>()?;
     reports.sort_by_key(|report| report.began);
-    Ok(reports)
+    Ok((reports, promises))
 }

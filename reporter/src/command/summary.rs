@@ -13,6 +13,9 @@ use super::Program;
 use super::once::Finished;
 use crate::combine::ranks;
 
+const LOST_REPORT: &str = "Runs in which a process never reported its marks do not count for regions \
+                           or events. Let each such process end by `exit`, before the command does.";
+
 impl Finished {
     /// Some of it was paused, excluded or outside the window.
     pub fn is_partial(&self) -> bool {
@@ -53,6 +56,12 @@ impl Finished {
             summary
                 .metrics
                 .retain(|name, _| ![name::PAGE_FAULTS, name::CONTEXT_SWITCHES].contains(&&**name));
+        }
+        if self.lost_a_report {
+            // What the other processes reported would pass for the whole.
+            summary.parts.clear();
+            summary.metrics.retain(|_, metric| metric.source != source::PROBE);
+            summary.notes.push(LOST_REPORT.to_owned());
         }
         summary
             .parts

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::project::{Project, has_program, parts, value};
+use crate::project::{Project, SETTINGS, has_program, parts, value};
 
 fn stages() -> Project {
     let settings = "threshold = '100000%'\nbuild.profile = 'dev'\nhotspots.callgrind = false\n";
@@ -105,4 +105,30 @@ fn two_real_ranks_are_reduced_alike_by_the_reporter_and_by_merge() {
     let settings = std::fs::read_to_string(project.root.join("paceline.toml")).unwrap();
     project.write("paceline.toml", &settings.replace(r#""-n", "2""#, one_skips));
     project.run(&["save", "main", "ranks"]).exits(2).says("rank 0 of 2 is missing");
+}
+
+#[test]
+fn a_process_that_dies_with_its_marks_leaves_the_run_without_regions() {
+    let project = stages();
+    let main = "fn main() {
+        paceline_probe::event();
+        drop(paceline_probe::region(\"step\"));
+        if std::env::args().len() > 1 { std::process::abort() }
+    }";
+    project.write("src/bin/twice.rs", main);
+    let run_after = |first: &str| {
+        let launcher = format!(r#"['sh', '-c', 'ulimit -c 0; "$0" {first}; "$0"']"#);
+        let command = format!("[[command]]\nname = 'twice'\nbin = 'twice'\nlauncher = {launcher}");
+        project.write("paceline.toml", &format!("{SETTINGS}{command}"));
+        saved(&project, "twice")
+    };
+    let whole = run_after("");
+    assert_eq!(value(parts(&whole, "region").unwrap()["step"], "calls"), 2.0);
+    assert_eq!(value(&whole, "events"), 2.0);
+
+    let half = run_after("die");
+    assert!(parts(&half, "region").unwrap().is_empty(), "{half:#}");
+    let metrics = half["metrics"].as_object().unwrap();
+    assert!(metrics.keys().all(|name| !name.contains("event") && !name.contains("frame")));
+    assert!(half["notes"].to_string().contains("never reported its marks"), "{half:#}");
 }

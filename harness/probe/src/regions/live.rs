@@ -21,6 +21,8 @@ static LIVE: LazyLock<Option<Live>> = LazyLock::new(|| {
     });
     MAY_RECORD.store(request.is_some(), Ordering::Relaxed);
     let request = request?;
+    // What stops this stops the report too, and is told then.
+    _ = request.promise(std::process::id());
     process::at_exit(finish);
     Some(Live {
         process: std::process::id(),

@@ -19,6 +19,8 @@ pub const RECORD_VARIABLE: &str = "PACELINE_RECORD";
 pub const SETTINGS_VARIABLE: &str = "PACELINE_REGIONS";
 /// Holds the reporter's [`Order`].
 pub const ORDER_VARIABLE: &str = "PACELINE_ORDER";
+/// Of an empty file that a process has from its first mark until its [`Report`] is written.
+pub const PROMISE_EXTENSION: &str = "promised";
 
 /// What Open MPI, MVAPICH, the PMI of MPICH and Intel MPI, and Slurm's `srun` tell each process.
 /// Slurm is last, since an `mpirun` inside its job numbers ranks afresh.
@@ -91,16 +93,28 @@ impl Request {
         Ok(Some(Self { order, settings, rank: rank.filter(|rank| rank.count > 1), run_file }))
     }
 
+    /// Lets the reporter tell a process that died from one that had no marks.
+    pub fn promise(&self, process: u32) -> io::Result<()> {
+        match self.run_file {
+            Some(_) => Ok(()),
+            None => std::fs::write(self.file_of(process, PROMISE_EXTENSION), ""),
+        }
+    }
+
     pub fn deliver(&self, report: Report) -> io::Result<()> {
         match &self.run_file {
             Some(file) => self.write_run(file, report),
             None => {
-                // Ranks on two hosts can have one process id.
-                let rank = report.rank.map_or(0, |rank| rank.index);
-                let file = self.order.folder.join(format!("{rank}-{}.json", report.process));
-                std::fs::write(file, serde_json::to_vec(&report)?)
+                std::fs::write(self.file_of(report.process, "json"), serde_json::to_vec(&report)?)?;
+                std::fs::remove_file(self.file_of(report.process, PROMISE_EXTENSION))
             }
         }
+    }
+
+    fn file_of(&self, process: u32, extension: &str) -> PathBuf {
+        // Ranks on two hosts can have one process id.
+        let rank = self.rank.map_or(0, |rank| rank.index);
+        self.order.folder.join(format!("{rank}-{process}.{extension}"))
     }
 
     fn write_run(&self, file: &Path, Report { benchmark, rank, .. }: Report) -> io::Result<()> {
