@@ -138,3 +138,17 @@ fn a_baseline_that_cannot_be_saved_is_an_error() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("cannot name a baseline"));
 }
+
+#[test]
+fn a_run_that_stops_early_says_so() {
+    let package = Package::new();
+    let run = || package.json("target/paceline/runs/demo/for_0_8.json");
+    package.stdout(NEW, &["--bench", "fixed", "--save-baseline", "one"], "");
+    assert_eq!(run()["unfinished"], Value::Null);
+
+    // Criterion panics at the first benchmark that its baseline lacks.
+    let output = package.run(NEW, &["--bench", "fixed|steps", "--baseline", "one"], "main");
+    assert!(!output.status.success());
+    assert_eq!((names(&run()), &run()["unfinished"]), (vec!["fixed"], &true.into()));
+    assert_eq!(package.json("baselines/main.json")["unfinished"], Value::Null);
+}

@@ -54,7 +54,7 @@ pub fn add(mut benchmark: Benchmark, complete: impl FnOnce(&mut Benchmark, Conte
         let place = recorder.run.benchmarks.partition_point(|other| other.key < benchmark.key);
         recorder.run.benchmarks.insert(place, benchmark);
         recorder.run.testbed.elapsed_seconds = Some(recorder.began.elapsed().as_secs_f64());
-        store::write_atomically(&recorder.path, store::to_json(&recorder.run).as_bytes())?;
+        recorder.write(true)?;
         recorder.save(|_| false)
     });
 }
@@ -62,6 +62,9 @@ pub fn add(mut benchmark: Benchmark, complete: impl FnOnce(&mut Benchmark, Conte
 /// Every benchmark has been registered now, so the baseline's other rows for this target are gone for good.
 pub fn finish() {
     with_recorder(|recorder| {
+        if !recorder.run.benchmarks.is_empty() {
+            recorder.write(false)?;
+        }
         let Workspace { package, target, .. } = &recorder.workspace;
         recorder.save(|key| {
             key.package.as_ref() == Some(package)
@@ -127,10 +130,17 @@ impl Recorder {
         })
     }
 
+    fn write(&mut self, unfinished: bool) -> io::Result<()> {
+        self.run.unfinished = unfinished;
+        store::write_atomically(&self.path, store::to_json(&self.run).as_bytes())
+    }
+
     fn save(&self, obsolete: impl Fn(&BenchmarkKey) -> bool) -> io::Result<()> {
         match &self.baseline {
             Some(path) if !self.run.benchmarks.is_empty() => {
-                baseline::update(path, &self.workspace.output, read, self.run.clone(), obsolete)
+                // A baseline keeps the rows that were not reached.
+                let run = Run { unfinished: false, ..self.run.clone() };
+                baseline::update(path, &self.workspace.output, read, run, obsolete)
             }
             _ => Ok(()),
         }

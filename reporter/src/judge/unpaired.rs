@@ -59,6 +59,8 @@ pub fn compare(
                     }
                 }
             }
+            ([], _) if base.unfinished => leave_unchecked(&mut row, not_reached("base")),
+            (_, []) if head.unfinished => leave_unchecked(&mut row, not_reached("head")),
             _ => judge_one_side(&mut row),
         }
         comparison.benchmarks.push(row);
@@ -128,6 +130,12 @@ fn judge_one_side(row: &mut Row) {
     if let Some(metric) = shown {
         row.metric = (*metric).to_owned();
     }
+}
+
+fn not_reached(side: &str) -> String {
+    format!(
+        "the {side}'s run lacks it, and stopped early; measure again, with a `main` that ends in `final_summary()`"
+    )
 }
 
 fn leave_unchecked(row: &mut Row, reason: String) {

@@ -21,6 +21,7 @@ pub fn join_runs(runs: Vec<Input<Run>>) -> Result<Run> {
         joined.revision = first.revision.clone();
     }
     for Input { content: run, .. } in runs {
+        joined.unfinished |= run.unfinished;
         add_once(&mut joined.skipped, run.skipped);
         add_once(&mut joined.notes, run.notes);
         for mut benchmark in run.benchmarks {

@@ -2,6 +2,8 @@
 
 use cargo_paceline::comparison::Verdict::*;
 use cargo_paceline::comparison::{Outcome, Row};
+use cargo_paceline::render::{self, Format};
+use clap::ValueEnum;
 use paceline_probe::model::{Metric, Part, PartKind, Run, Testbed, Throughput};
 
 use crate::support::*;
@@ -230,4 +232,19 @@ fn a_gated_metric_that_is_unsettled_leaves_its_row_so() {
     let comparison = compare(&noisy, &noisy, settings);
     assert_eq!(comparison.verdict, Outcome::Fail);
     assert_mentions(comparison.benchmarks[0].reason.as_deref().unwrap(), &["cycles"]);
+}
+
+#[test]
+fn what_an_unfinished_run_lacks_is_unchecked_and_not_removed_or_added() {
+    let whole = run_of(["a", "b"].map(|name| benchmark(name, &[("time", 1.0)])));
+    let part = run(&[("time", 1.0)]);
+    assert_eq!(compare(&whole, &part, "").verdict, Outcome::Pass);
+    let part = Run { unfinished: true, ..part };
+    for comparison in [compare(&whole, &part, ""), compare(&part, &whole, "")] {
+        assert_eq!(comparison.verdict, Outcome::Error);
+        assert_mentions(&comparison.errors[0], &["could not check b", "stopped early"]);
+        for format in Format::value_variants().iter().filter(|it| **it != Format::Folded) {
+            assert_mentions(&render::comparison(&comparison, *format).unwrap(), &["stopped early"]);
+        }
+    }
 }

@@ -23,6 +23,9 @@ pub struct Run {
     /// Present when this is one rank's share of a job, which `merge` joins with the others.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rank: Option<Rank>,
+    /// Its bench target did not reach its end, so a benchmark that it lacks may still exist.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub unfinished: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<SkippedTarget>,
     /// What holds for the whole run, such as a source that this machine lacks.
@@ -41,6 +44,7 @@ impl Run {
             revision: None,
             testbed,
             rank: None,
+            unfinished: false,
             skipped: Vec::new(),
             notes: Vec::new(),
             benchmarks,
