@@ -270,6 +270,7 @@ impl<'a> Cargo<'a> {
         let mut testbed = Testbed {
             toolchain: Some(toolchain),
             profile: Some(self.profile().to_owned()),
+            features: Vec::from_iter(self.settings.build.feature_flags()),
             ..testbed::detect()
         };
         testbed.set_flags(self.flags.flags.iter().map(String::as_str));

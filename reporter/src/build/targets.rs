@@ -125,16 +125,11 @@ impl Selection {
                 }
             }
         }
-        let features = settings
-            .features
-            .iter()
-            .flat_map(|list| list.split([',', ' ']))
-            .filter(|feature| !feature.is_empty());
         Ok(Self {
             packages: packages.iter().map(|package| package.id.to_string()).collect(),
             targets,
             binaries: Vec::new(),
-            features: features.map(str::to_owned).collect(),
+            features: settings.each_feature().map(str::to_owned).collect(),
             skipped,
             unselected,
         })

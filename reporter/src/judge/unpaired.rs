@@ -48,6 +48,7 @@ pub fn compare(
                 let testbeds = [testbed_of(old, base), testbed_of(new, head)];
                 let pair = Pair { base: old, head: new, testbeds, policy };
                 pair.judge(&mut row, &mut warnings);
+                warnings.extend(built_otherwise(testbeds));
                 if matches!(row.verdict, Verdict::Slower | Verdict::Faster) {
                     causes::explain(&mut row);
                 }
@@ -112,6 +113,17 @@ fn line_up<'a>(base: &'a Run, head: &'a Run) -> BTreeMap<&'a BenchmarkKey, Sides
 
 fn testbed_of<'a>(benchmark: &'a Benchmark, run: &'a Run) -> &'a Testbed {
     benchmark.testbed.as_deref().unwrap_or(&run.testbed)
+}
+
+/// Other flags or features may be the very change that is judged, so they rule nothing out.
+fn built_otherwise([base, head]: [&Testbed; 2]) -> Option<String> {
+    // Builds of different kinds, and imports, do not record these alike.
+    let kind = base.collection.get(Testbed::BUILD)?;
+    let differs = (&base.flags, &base.features) != (&head.flags, &head.features);
+    (differs && head.collection.get(Testbed::BUILD) == Some(kind)).then(|| {
+        let [base, head] = [base, head].map(|it| [&it.flags[..], &it.features].concat().join(" "));
+        format!("the runs were built with different flags or features: [{base}] against [{head}]")
+    })
 }
 
 /// A row that has numbers on one side at most.

@@ -43,21 +43,28 @@ impl BuildSettings {
 
     /// What decides which benchmarks there are, as cargo's flags in a fixed order.
     pub fn as_flags(&self) -> BTreeSet<String> {
-        let lists = [
-            ("package", &self.packages),
-            ("exclude", &self.exclude),
-            ("bench", &self.benches),
-            ("features", &self.features),
-        ];
-        let switches = [
-            ("all-features", self.all_features),
-            ("no-default-features", self.no_default_features),
-        ];
+        let lists =
+            [("package", &self.packages), ("exclude", &self.exclude), ("bench", &self.benches)];
         let valued = lists
             .into_iter()
             .flat_map(|(flag, values)| values.iter().map(move |value| format!("--{flag}={value}")));
-        let bare = switches.into_iter().filter(|(_, is_on)| *is_on);
-        valued.chain(bare.map(|(flag, _)| format!("--{flag}"))).collect()
+        valued.chain(self.feature_flags()).collect()
+    }
+
+    pub fn feature_flags(&self) -> BTreeSet<String> {
+        let switches = [
+            ("--all-features", self.all_features),
+            ("--no-default-features", self.no_default_features),
+        ];
+        let bare =
+            switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_owned());
+        self.each_feature().map(|feature| format!("--features={feature}")).chain(bare).collect()
+    }
+
+    /// As for cargo, one entry may list several.
+    pub fn each_feature(&self) -> impl Iterator<Item = &str> {
+        let features = self.features.iter().flat_map(|list| list.split([',', ' ']));
+        features.filter(|feature| !feature.is_empty())
     }
 
     pub fn selects_everything(&self) -> bool {

@@ -66,6 +66,21 @@ fn a_comparison_opens_whole() {
 }
 
 #[test]
+fn each_kind_of_build_keeps_its_name() {
+    for (layout, name) in [
+        ("", "aligned, one codegen unit"),
+        ("one_codegen_unit = false", "aligned"),
+        ("align = false", "one codegen unit"),
+        ("align = false\none_codegen_unit = false", "as cargo bench"),
+    ] {
+        assert_eq!(
+            Settings::parse(&format!("[layout]\n{layout}")).unwrap().layout.describe(),
+            name
+        );
+    }
+}
+
+#[test]
 fn every_setting_is_still_known() {
     // An unknown key is an error.
     let settings = Settings::parse(&frozen("settings-1.toml").1).unwrap();

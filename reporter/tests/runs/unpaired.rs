@@ -3,6 +3,7 @@
 use cargo_paceline::comparison::Verdict::*;
 use cargo_paceline::comparison::{Outcome, Row};
 use cargo_paceline::render::{self, Format};
+use cargo_paceline::settings::Settings;
 use clap::ValueEnum;
 use paceline_probe::model::{Metric, Part, PartKind, Run, Testbed, Throughput};
 
@@ -246,5 +247,24 @@ fn what_an_unfinished_run_lacks_is_unchecked_and_not_removed_or_added() {
         for format in Format::value_variants().iter().filter(|it| **it != Format::Folded) {
             assert_mentions(&render::comparison(&comparison, *format).unwrap(), &["stopped early"]);
         }
+    }
+}
+
+#[test]
+fn other_flags_or_features_are_judged_with_a_warning() {
+    let built = |flags: &[&str], features: &str| {
+        let mut run = run(&[("instructions", 1000.0)]);
+        run.testbed.collection.insert(Testbed::BUILD.into(), "aligned".into());
+        run.testbed.set_flags(flags.iter().copied());
+        let settings = Settings::parse(&format!("build.features = [{features}]")).unwrap();
+        run.testbed.features = Vec::from_iter(settings.build.feature_flags());
+        run
+    };
+    let base = built(&[], "'a,b'");
+    assert_eq!(compare(&base, &built(&[], "'b', 'a'"), "").warnings, [""; 0]);
+    for (head, shown) in [(built(&[], "'a'"), "[--features=a]"), (built(&["-O"], "'a b'"), "[-O")] {
+        let comparison = compare(&base, &head, "");
+        assert_eq!(comparison.verdict, Outcome::Pass);
+        assert_mentions(&comparison.warnings[0], &["[--features=a --features=b] against", shown]);
     }
 }

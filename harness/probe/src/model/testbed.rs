@@ -56,6 +56,9 @@ pub struct Testbed {
     /// Extra flags that the compiler was given.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<String>,
+    /// The flags that chose cargo's features, where the reporter made the build.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<String>,
     /// How the numbers were collected, such as the sampling interval.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub collection: BTreeMap<String, String>,
@@ -109,14 +112,14 @@ impl Testbed {
             flags.into_iter().filter(|flag| !flag.is_empty()).map(without_folders).collect();
     }
 
-    /// Whether every comparison would treat the two alike, and they had the same flags.
+    /// Whether every comparison would treat the two alike, and they had the same flags and features.
     pub fn stands_for(&self, other: &Self) -> bool {
         let likeness =
             |left: &Self, right| (left.likeness_for_times(right), left.likeness_for_counts(right));
         let across = likeness(self, other);
         across == likeness(self, self)
             && across == likeness(other, other)
-            && self.flags == other.flags
+            && (&self.flags, &self.features) == (&other.flags, &other.features)
     }
 
     /// Times depend on the machine.

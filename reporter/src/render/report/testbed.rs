@@ -61,6 +61,7 @@ fn facts(testbed: &Testbed, scope: &Scope) -> Vec<(&'static str, String)> {
         ("Toolchain", list([it.toolchain])),
         ("Profile", list([it.profile])),
         ("Flags", it.flags.join(" ")),
+        ("Features", it.features.join(" ")),
         ("Collection", list(collection)),
         ("Started", list([it.started, elapsed])),
     ]
