@@ -31,6 +31,9 @@ impl Settings {
         {
             ways.push("`[build]` selects fewer packages or bench targets".to_owned());
         }
+        if base.comment.accept_label != self.comment.accept_label {
+            ways.push(format!("the label `{}` now accepts a slowdown", self.comment.accept_label));
+        }
         if base.layout.shuffle && !self.layout.shuffle {
             ways.push("`shuffle` is off, so small changes go unconfirmed".to_owned());
         }
@@ -62,9 +65,12 @@ fn laxer(base: &Settings, head: &Settings, name: &str) -> Vec<String> {
     let counts = base.count_thresholds.iter().map(|(metric, before)| {
         (format!("the threshold for {metric}"), *before, head.count_thresholds.get(metric).copied())
     });
-    let thresholds = [("the threshold".to_owned(), base.threshold, Some(head.threshold))]
-        .into_iter()
-        .chain(counts);
+    let thresholds = [
+        ("the threshold".to_owned(), base.threshold, Some(head.threshold)),
+        ("`unpaired_threshold`".to_owned(), base.unpaired_threshold, Some(head.unpaired_threshold)),
+    ]
+    .into_iter()
+    .chain(counts);
     let mut ways: Vec<_> = thresholds
         .filter_map(|(what, before, after)| match after {
             None => Some(format!("{what} is gone")),
@@ -96,6 +102,15 @@ mod tests {
             ]
         );
         assert!(strict.loosened_since(&lax).is_empty());
+    }
+
+    #[test]
+    fn a_wider_threshold_for_stored_runs_and_another_label_are_named() {
+        let lax = Settings::parse("unpaired_threshold = '90%'\ncomment.accept_label = 'bug'");
+        assert_eq!(
+            lax.unwrap().loosened_since(&Settings::default()),
+            ["`unpaired_threshold` went from 25% to 90%", "the label `bug` now accepts a slowdown"]
+        );
     }
 
     #[test]

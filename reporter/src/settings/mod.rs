@@ -91,10 +91,13 @@ impl Settings {
         }
         let of_rules = self.rules.iter().flat_map(|rule| rule.thresholds.keys());
         let mut metrics = self.thresholds.keys().chain(of_rules);
-        ensure!(
-            metrics.clone().all(|metric| metric != name::TIME),
-            "`time` does not go under `thresholds`; set `threshold`, or `unpaired_threshold` for stored runs"
-        );
+        if let Some(own) =
+            metrics.clone().find(|it| [name::TIME, name::MEASUREMENT].contains(&it.as_str()))
+        {
+            bail!(
+                "`{own}` does not go under `thresholds`; set `threshold`, or `unpaired_threshold` for stored runs"
+            );
+        }
         let is_better = |metric: &&String| {
             [name::IPC, name::GOOD_FRAMES, name::FAST_FRAMES].contains(&metric.as_str())
         };
@@ -117,7 +120,11 @@ mod tests {
 
     #[test]
     fn a_threshold_that_would_not_do_what_it_says_is_refused() {
-        for (metric, remedy) in [("time", "set `threshold`"), ("ipc", "give one to a cost")] {
+        for (metric, remedy) in [
+            ("time", "set `threshold`"),
+            ("measurement", "set `threshold`"),
+            ("ipc", "give one to a cost"),
+        ] {
             for table in ["", "[[benchmark]]\nname = 'a'\n"] {
                 let refusal = Settings::parse(&format!("{table}thresholds.{metric} = '1%'"));
                 assert!(refusal.unwrap_err().to_string().contains(remedy), "{metric}");
