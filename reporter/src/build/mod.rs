@@ -76,9 +76,8 @@ impl<'a> Builder<'a> {
         settings: &'a Settings,
         commands: Vec<&'a CommandSettings>,
     ) -> Result<Self> {
-        commands
-            .iter()
-            .try_for_each(|command| commands::check_is_relative(command, &project.root))?;
+        let checkout = Repository::around(&project.root).map_or(project.root.clone(), |it| it.root);
+        commands.iter().try_for_each(|command| commands::check_is_relative(command, &checkout))?;
         let open = || {
             fs::create_dir_all(&project.output)?;
             // Cargo does not ignore its target folder for git, and not every project does.

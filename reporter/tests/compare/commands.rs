@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::project::{Project, has_program, parts, value};
+use crate::project::{Finished, Project, has_program, parts, value};
 
 /// No time can cross this threshold, so no verdict here rests on one.
 const LAX: &str = "threshold = '100000%'\nhotspots.callgrind = false\n";
@@ -140,6 +140,9 @@ fn a_command_that_could_not_be_compared_honestly_stops_the_gate() {
         .compare(&[])
         .exits(2)
         .says("the head's on both sides");
+    let mut from_inside = project.write("inner/paceline.toml", &whole_path).command(&["compare"]);
+    let output = from_inside.current_dir(project.root.join("inner")).output().unwrap();
+    Finished::from(output).exits(2).says("the head's on both sides");
     project.write("paceline.toml", "[[command]]\nname = 'a'\nbin = 'a'");
     project.compare(&[]).exits(2).says("there is no Cargo.toml");
 }
