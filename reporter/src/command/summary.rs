@@ -36,6 +36,15 @@ impl Finished {
         if let Some(why) = summary.failure {
             bail!(why);
         }
+        if self.lost_a_report {
+            // What the other processes reported would pass for the whole.
+            ensure!(
+                !self.is_partial(),
+                "it is measured in part, and a process never reported its marks; let each such \
+                 process end by `exit`, before the command does"
+            );
+            summary = Benchmark { notes: vec![LOST_REPORT.to_owned()], ..Benchmark::default() };
+        }
         let elapsed = self.life.elapsed.as_secs_f64();
         let measured = summary.metrics.get(name::TIME).filter(|_| self.is_partial());
         let time = measured.map_or(elapsed, |time| time.value);
@@ -56,12 +65,6 @@ impl Finished {
             summary
                 .metrics
                 .retain(|name, _| ![name::PAGE_FAULTS, name::CONTEXT_SWITCHES].contains(&&**name));
-        }
-        if self.lost_a_report {
-            // What the other processes reported would pass for the whole.
-            summary.parts.clear();
-            summary.metrics.retain(|_, metric| metric.source != source::PROBE);
-            summary.notes.push(LOST_REPORT.to_owned());
         }
         summary
             .parts

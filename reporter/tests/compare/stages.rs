@@ -131,4 +131,9 @@ fn a_process_that_dies_with_its_marks_leaves_the_run_without_regions() {
     let metrics = half["metrics"].as_object().unwrap();
     assert!(metrics.keys().all(|name| !name.contains("event") && !name.contains("frame")));
     assert!(half["notes"].to_string().contains("never reported its marks"), "{half:#}");
+
+    // The time of a window is known only to the processes themselves.
+    let settings = std::fs::read_to_string(project.root.join("paceline.toml")).unwrap();
+    project.write("paceline.toml", &format!("{settings}\n[regions]\nexclude = ['step']"));
+    project.run(&["save", "main", "twice"]).exits(2).says("measured in part");
 }
