@@ -52,8 +52,8 @@ impl Engine {
         let id = BenchmarkId { function: None, parameter };
         let mut case = Case::new(name, &id, None, units, &self.filter, body);
         let Some(upstream) = &mut self.upstream else { return worker::serve(&mut case) };
-        plain::run(&mut case, self.mode, |sample| {
-            match id.parameter {
+        plain::run(&mut case, self.mode, &mut |sample| {
+            match &id.parameter {
                 Some(parameter) => upstream.bench_with_input(
                     criterion::BenchmarkId::new(name, parameter),
                     &(),
@@ -79,8 +79,8 @@ impl Group<'_> {
         let mut case =
             Case::new(&self.name, &id, self.throughput.as_ref(), self.units, self.filter, body);
         let Some(upstream) = &mut self.upstream else { return worker::serve(&mut case) };
-        plain::run(&mut case, self.mode, |sample| {
-            match (id.function, id.parameter) {
+        plain::run(&mut case, self.mode, &mut |sample| {
+            match (id.function.clone(), &id.parameter) {
                 (Some(function), Some(parameter)) => upstream
                     .bench_function(criterion::BenchmarkId::new(function, parameter), sample),
                 (None, Some(parameter)) => upstream

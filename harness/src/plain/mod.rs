@@ -19,16 +19,15 @@ use crate::timing::{Driver, TimedLoop, Timing};
 
 pub type Upstream = criterion::Criterion<Forwarded>;
 type UpstreamBencher<'a> = criterion::Bencher<'a, Forwarded>;
+type TakeSample<'a> = dyn FnMut(&mut UpstreamBencher<'_>) + 'a;
 
 /// Criterion lists a longer id cut short, so that no test runner could select it by that name.
 const LONGEST_LISTED_ID: usize = 100;
 
 /// Runs a benchmark. `register` hands criterion the closure that it calls for each sample.
-pub fn run(
-    case: &mut Case<'_>,
-    mode: Mode,
-    register: impl FnOnce(&mut dyn FnMut(&mut UpstreamBencher<'_>)),
-) {
+///
+/// It is not generic, or recording and all its evidence would be compiled once for each caller.
+pub fn run(case: &mut Case<'_>, mode: Mode, register: &mut dyn FnMut(&mut TakeSample<'_>)) {
     if mode == Mode::List && case.id.len() > LONGEST_LISTED_ID {
         if case.selected {
             println!("{}: benchmark", case.id);

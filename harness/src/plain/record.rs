@@ -55,7 +55,7 @@ pub fn add(mut benchmark: Benchmark, complete: impl FnOnce(&mut Benchmark, Conte
         recorder.run.benchmarks.insert(place, benchmark);
         recorder.run.testbed.elapsed_seconds = Some(recorder.began.elapsed().as_secs_f64());
         recorder.write(true)?;
-        recorder.save(|_| false)
+        recorder.save(&|_| false)
     });
 }
 
@@ -66,7 +66,7 @@ pub fn finish() {
             recorder.write(false)?;
         }
         let Workspace { package, target, .. } = &recorder.workspace;
-        recorder.save(|key| {
+        recorder.save(&|key| {
             key.package.as_ref() == Some(package)
                 && key.target.as_ref() == Some(target)
                 && !crate::case::is_registered(&key.name)
@@ -135,7 +135,7 @@ impl Recorder {
         store::write_atomically(&self.path, store::to_json(&self.run).as_bytes())
     }
 
-    fn save(&self, obsolete: impl Fn(&BenchmarkKey) -> bool) -> io::Result<()> {
+    fn save(&self, obsolete: &dyn Fn(&BenchmarkKey) -> bool) -> io::Result<()> {
         match &self.baseline {
             Some(path) if !self.run.benchmarks.is_empty() => {
                 // A baseline keeps the rows that were not reached.

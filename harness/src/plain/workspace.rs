@@ -61,9 +61,7 @@ impl Workspace {
         // The file is named for the crate, in which a target's dashes have become underscores.
         let stem = executable.file_stem().unwrap_or_default().to_string_lossy();
         let crate_name = stem.rsplit_once('-').map_or(&*stem, |(name, _hash)| name);
-        let entries = |list: &Value| list.as_array().cloned().unwrap_or_default();
         let target = entries(&metadata["packages"])
-            .iter()
             .filter(|candidate| candidate["name"] == *package)
             .flat_map(|package| entries(&package["targets"]))
             .filter_map(|target| target["name"].as_str().map(str::to_owned))
@@ -76,4 +74,8 @@ impl Workspace {
             target,
         })
     }
+}
+
+fn entries(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }

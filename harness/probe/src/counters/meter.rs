@@ -104,9 +104,8 @@ impl Meter {
             added.map(|count| count.max(0.0) / repeats as f64).collect()
         });
         let median = |index: usize| {
-            let mut costs = rounds.each_ref().map(|round| round[index]);
-            costs.sort_by(f64::total_cmp);
-            costs[1]
+            let [first, second, third] = rounds.each_ref().map(|round| round[index]);
+            third.clamp(first.min(second), first.max(second))
         };
         (0..before.len()).map(median).collect()
     }

@@ -25,7 +25,7 @@ impl Machine {
         let files = Files::host();
         Self {
             design: files.cpu().design(),
-            core_kinds: files.core_kinds().into_values().collect(),
+            core_kinds: files.core_kinds(),
             access: Access::of_host(),
         }
     }

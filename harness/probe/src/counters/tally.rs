@@ -91,8 +91,8 @@ fn unavailable(missing: &[(String, Obstacle)]) -> Vec<String> {
     let mut sentences = Vec::new();
     let sentence = |obstacle: &Obstacle| {
         let alike = missing.iter().filter(|(_, other)| other == obstacle);
-        let names: BTreeSet<_> = alike.map(|(metric, _)| metric).collect();
-        format!("Cannot count {}: {obstacle}.", list(names))
+        let names: BTreeSet<_> = alike.map(|(metric, _)| metric.clone()).collect();
+        format!("Cannot count {}: {obstacle}.", list(&names))
     };
     crate::observe::add_once(&mut sentences, missing.iter().map(|(_, why)| sentence(why)));
     sentences

@@ -37,7 +37,7 @@ pub struct Run {
 
 impl Run {
     pub fn new(testbed: Testbed, mut benchmarks: Vec<Benchmark>) -> Self {
-        benchmarks.sort_by(|left, right| left.key.cmp(&right.key));
+        Self::sort(&mut benchmarks);
         Self {
             schema: SCHEMA,
             id: format!("{:016x}", RandomState::new().hash_one(std::time::SystemTime::now())),
@@ -49,6 +49,10 @@ impl Run {
             notes: Vec::new(),
             benchmarks,
         }
+    }
+
+    pub(crate) fn sort(benchmarks: &mut [Benchmark]) {
+        benchmarks.sort_by(|left, right| left.key.cmp(&right.key));
     }
 }
 

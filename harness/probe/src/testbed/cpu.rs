@@ -1,6 +1,6 @@
 //! What `/proc/cpuinfo` says about one processor.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::io::BufRead;
 
 /// A design of CPU, which decides what its event codes mean.
@@ -15,7 +15,7 @@ pub enum Design {
 pub const ARM_LIMITED: u32 = 0x41;
 
 #[derive(Debug, Default)]
-pub struct CpuInfo(BTreeMap<String, String>);
+pub struct CpuInfo(HashMap<String, String>);
 
 impl CpuInfo {
     /// Stops after the first processor, because the whole file is slow to produce on a large machine.

@@ -34,7 +34,7 @@ impl Files {
             cpu_model: cpu.model(),
             cpu_frequency_hz: kilohertz.map(|rate| f64::from(rate) * 1e3).or(cpu.frequency_hz()),
             logical_cores: count(siblings.len()),
-            physical_cores: count(siblings.iter().collect::<BTreeSet<_>>().len()),
+            physical_cores: count(BTreeSet::from_iter(siblings).len()),
             caches: self.caches(),
             memory_bytes: self.field("proc/meminfo", "MemTotal:").and_then(|size| bytes(&size)),
             os_release: self.field("etc/os-release", "PRETTY_NAME="),
@@ -62,17 +62,14 @@ impl Files {
         self.field("proc/self/status", "Seccomp:").is_some_and(|mode| mode == "2")
     }
 
-    /// The name and type number of each kind of core's counters, on a CPU with several kinds.
-    pub fn core_kinds(&self) -> BTreeMap<String, u32> {
-        let kinds: BTreeMap<_, _> = self
+    /// The type number of each kind of core's counters, on a CPU with several kinds.
+    pub fn core_kinds(&self) -> Vec<u32> {
+        let kinds: Vec<_> = self
             .folders("sys/bus/event_source/devices")
             .filter(|unit| self.text(unit.join("cpus")).is_some())
-            .filter_map(|unit| {
-                let number = self.text(unit.join("type"))?.parse().ok()?;
-                Some((unit.file_name()?.to_str()?.to_owned(), number))
-            })
+            .filter_map(|unit| self.text(unit.join("type"))?.parse().ok())
             .collect();
-        if kinds.len() > 1 { kinds } else { BTreeMap::new() }
+        if kinds.len() > 1 { kinds } else { Vec::new() }
     }
 
     fn caches(&self) -> BTreeMap<String, u64> {
@@ -207,7 +204,7 @@ mod tests {
             ("sys/bus/event_source/devices/cpu_atom/type", "10"),
             ("sys/bus/event_source/devices/cpu_atom/cpus", "8-15"),
         ];
-        assert_eq!(machine(&units).0.core_kinds().into_values().collect::<Vec<_>>(), [10, 4]);
+        assert_eq!(BTreeSet::from_iter(machine(&units).0.core_kinds()), [4, 10].into());
         assert!(machine(&units[..3]).0.core_kinds().is_empty());
     }
 }

@@ -49,10 +49,8 @@ pub fn describe(benchmark: &Benchmark, previous: Option<&Benchmark>) -> String {
 }
 
 fn counts(benchmark: &Benchmark, previous: Option<&Benchmark>) -> Vec<String> {
-    let mut metrics: Vec<_> = benchmark.metrics.iter().collect();
-    metrics.sort_by_key(|(name, _)| {
-        ORDER.iter().position(|known| known == name).unwrap_or(usize::MAX)
-    });
+    let known = ORDER.iter().filter_map(|name| benchmark.metrics.get_key_value(*name));
+    let others = benchmark.metrics.iter().filter(|(name, _)| !ORDER.contains(&name.as_str()));
     let item = |(name, metric): (&String, &Metric)| {
         let before = previous.and_then(|previous| previous.metrics.get(name));
         let before = before.filter(|before| before.is_comparable_with(metric));
@@ -66,7 +64,7 @@ fn counts(benchmark: &Benchmark, previous: Option<&Benchmark>) -> Vec<String> {
         };
         shown.then(|| format!("{name} {}{}", value(metric), since(before, metric)))
     };
-    metrics.into_iter().filter_map(item).collect()
+    known.chain(others).filter_map(item).collect()
 }
 
 fn value(metric: &Metric) -> String {

@@ -47,7 +47,7 @@ pub fn sample(workload: &mut dyn Workload, iterations: u64, plan: &SamplePlan) -
 fn findings_of(tally: &Tally, capture: &Capture, iterations: u64, plan: &SamplePlan) -> Findings {
     let coverage = capture.coverage();
     let seconds_each = capture.interval.as_secs_f64() / coverage / iterations.max(1) as f64;
-    let mut findings = tally.findings(plan.root.as_deref(), |samples| {
+    let mut findings = tally.findings(plan.root.as_deref(), &|samples| {
         let mut time = Metric::new(samples * seconds_each, unit::SECONDS, source::SAMPLING);
         time.coverage = (coverage < 1.0).then_some(coverage);
         let samples = Metric::new(samples, unit::COUNT, source::SAMPLING);
@@ -74,7 +74,7 @@ pub fn charge_addresses(
         };
         tally.charge(&frames[0], *cost);
     }
-    tally.findings(root, |cost| [(name.to_owned(), metric(cost))].into())
+    tally.findings(root, &|cost| [(name.to_owned(), metric(cost))].into())
 }
 
 fn tally_samples(samples: &[Sample], process: u32, space: &AddressSpace) -> Tally {

@@ -52,7 +52,7 @@ impl Tally {
     }
 
     /// The functions, costliest first, each located at its costliest line.
-    pub fn findings(&self, root: Option<&Path>, metrics: impl Fn(f64) -> Metrics) -> Findings {
+    pub fn findings(&self, root: Option<&Path>, metrics: &dyn Fn(f64) -> Metrics) -> Findings {
         // The compiler records paths with their links resolved.
         let root = root.map(|root| root.canonicalize().unwrap_or_else(|_| root.to_owned()));
         let mut functions: Vec<_> = self.functions.iter().filter(|(_, it)| it.cost > 0.0).collect();
