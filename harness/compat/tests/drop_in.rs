@@ -152,3 +152,18 @@ fn a_run_that_stops_early_says_so() {
     assert_eq!((names(&run()), &run()["unfinished"]), (vec!["fixed"], &true.into()));
     assert_eq!(package.json("baselines/main.json")["unfinished"], Value::Null);
 }
+
+/// Cargo unifies features, and this one would make a user's own floats twice as slow to parse.
+#[test]
+fn depending_on_paceline_does_not_change_how_serde_json_parses() {
+    let tree = Command::new(env!("CARGO"))
+        .args(["tree", "--locked", "-p", "paceline", "-p", "paceline-probe", "--edges", "normal"])
+        .args(["--prefix", "none", "--format", "{lib} {f}", "--no-dedupe"])
+        .output()
+        .unwrap();
+    let listing = String::from_utf8(tree.stdout).unwrap();
+    let mut features: Vec<_> =
+        listing.lines().filter_map(|line| line.strip_prefix("serde_json ")).collect();
+    features.dedup();
+    assert_eq!(features, ["default,std"], "{}", String::from_utf8_lossy(&tree.stderr));
+}

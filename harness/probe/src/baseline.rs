@@ -1,12 +1,14 @@
 //! Baselines: runs that are kept in the repository, and so must stay small and review well.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::model::metric::name;
-use crate::model::{Benchmark, BenchmarkKey, Metric, Metrics, Part, PartKind, Run};
+use crate::model::{
+    Benchmark, BenchmarkKey, Metric, Metrics, Part, PartKind, Run, Spread, Testbed,
+};
 use crate::store;
 
 /// Enough to name the cause of a later change, since the rest are each a small share.
@@ -52,10 +54,11 @@ pub fn update(
 
 fn merged(stored: Option<Run>, mut fresh: Run, obsolete: impl Fn(&BenchmarkKey) -> bool) -> Run {
     fresh.benchmarks.iter_mut().for_each(shrink);
+    round_testbed(&mut fresh.testbed);
     let Some(stored) = stored else { return fresh };
     // An imported row has only its name, and gives way to any namesake.
     let keys = fresh.benchmarks.iter().map(|benchmark| &benchmark.key);
-    let replaced: BTreeSet<_> =
+    let replaced: HashSet<_> =
         keys.flat_map(|key| [key.clone(), BenchmarkKey::named(&key.name)]).collect();
     for mut kept in stored.benchmarks {
         if !replaced.contains(&kept.key) && !obsolete(&kept.key) {
@@ -64,7 +67,7 @@ fn merged(stored: Option<Run>, mut fresh: Run, obsolete: impl Fn(&BenchmarkKey) 
             fresh.benchmarks.push(kept);
         }
     }
-    fresh.benchmarks.sort_by(|left, right| left.key.cmp(&right.key));
+    Run::sort(&mut fresh.benchmarks);
     fresh
 }
 
@@ -79,11 +82,12 @@ fn shrink(benchmark: &mut Benchmark) {
         functions.sort_by(|left, right| right.0.total_cmp(&left.0));
         functions.into_iter().take(FUNCTIONS_KEPT).map(|(_, name)| name)
     };
-    let kept: BTreeSet<_> = RANKED_BY.into_iter().flat_map(costliest).collect();
+    let kept: Vec<_> = RANKED_BY.into_iter().flat_map(costliest).collect();
     pool(benchmark, |function| !kept.contains(&function.name));
     benchmark.parts.sort_by(|left, right| (left.kind, &left.name).cmp(&(right.kind, &right.name)));
-    benchmark.parts.iter_mut().for_each(|part| round(&mut part.metrics));
-    round(&mut benchmark.metrics);
+    benchmark.parts.iter_mut().for_each(|part| round_metrics(&mut part.metrics));
+    round_metrics(&mut benchmark.metrics);
+    benchmark.testbed.as_deref_mut().into_iter().for_each(round_testbed);
 }
 
 /// Pools the functions that `stored` may have pooled too, which would otherwise look new.
@@ -127,19 +131,29 @@ fn pool(benchmark: &mut Benchmark, is_minor: impl Fn(&Part) -> bool) {
     benchmark.parts.extend((!others.metrics.is_empty()).then_some(others));
 }
 
-/// Six digits are more than any measurement has.
-fn round(metrics: &mut Metrics) {
+fn round_metrics(metrics: &mut Metrics) {
     for metric in metrics.values_mut() {
-        for value in std::iter::once(&mut metric.value).chain(&mut metric.repeats) {
-            *value = format!("{value:.5e}").parse().expect("a formatted float parses");
+        round(&mut metric.value);
+        metric.repeats.iter_mut().chain(&mut metric.coverage).for_each(round);
+        if let Some(Spread { minimum, maximum, total, mean }) = metric.ranks.as_deref_mut() {
+            [minimum, maximum, total, mean].into_iter().for_each(round);
         }
     }
+}
+
+fn round_testbed(testbed: &mut Testbed) {
+    testbed.cpu_frequency_hz.iter_mut().chain(&mut testbed.elapsed_seconds).for_each(round);
+}
+
+/// Six digits are more than any measurement has. They are also few enough for the harness, which
+/// is without serde_json's `float_roundtrip`, to write back the rows that it keeps unchanged.
+fn round(value: &mut f64) {
+    *value = format!("{value:.5e}").parse().expect("a formatted float parses");
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Testbed;
 
     fn run(cpu: &str, names: &[&str]) -> Run {
         let testbed = Testbed { cpu_model: Some(cpu.to_owned()), ..Testbed::default() };
@@ -185,6 +199,25 @@ mod tests {
         fresh.benchmarks[0].key.package = Some("demo".to_owned());
         let rows = merged(Some(imported), fresh.clone(), |_| false).benchmarks;
         assert_eq!((&rows[1..], &rows[0].testbed), (&fresh.benchmarks[..], &Some(Box::default())));
+    }
+
+    #[test]
+    fn every_number_keeps_six_digits() {
+        let third = 1.0 / 3.0;
+        let mut fresh = run("cpu", &["a"]);
+        (fresh.testbed.cpu_frequency_hz, fresh.testbed.elapsed_seconds) =
+            (Some(third), Some(third));
+        let ranks = Spread { minimum: third, maximum: third, total: third, mean: third };
+        let metric = Metric {
+            repeats: vec![third],
+            coverage: Some(third),
+            ranks: Some(Box::new(ranks)),
+            ..Metric::new(third, "s", "clock")
+        };
+        fresh.benchmarks[0].metrics.insert(name::TIME.to_owned(), metric);
+        fresh.benchmarks[0].testbed = Some(Box::new(fresh.testbed.clone()));
+        let text = store::to_json(&merged(None, fresh, |_| false));
+        assert_eq!((text.matches("0.333333").count(), text.matches("0.3333333").count()), (11, 0));
     }
 
     #[test]
