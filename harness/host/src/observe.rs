@@ -1,6 +1,7 @@
 //! The seam between a benchmark's timed loops and whatever watches them.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -49,6 +50,9 @@ pub struct Findings {
     pub metrics: Metrics,
     pub parts: Vec<Part>,
     pub stacks: Vec<Stack>,
+    /// The costs in more detail than is stored, for the process that has symbolised them.
+    #[serde(skip)]
+    pub paths: Vec<CallPath>,
     /// Caveats about this benchmark's numbers.
     pub notes: Vec<String>,
     /// What this machine cannot measure, and why. Said once a run, not once a benchmark.
@@ -77,6 +81,41 @@ impl Findings {
         add_once(&mut benchmark.notes, self.notes);
         add_once(run_notes, self.unavailable);
     }
+}
+
+/// A source function, and the place in it that an instruction belongs to.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Frame {
+    pub function: Arc<str>,
+    /// The shared library that it is in.
+    pub module: Option<Arc<str>>,
+    /// The file is as the compiler saw it.
+    pub line: Option<(Arc<str>, u32)>,
+    /// Counted from 1, and 0 where it is not known.
+    pub column: u32,
+    pub is_inlined: bool,
+}
+
+/// What a thread was doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Activity {
+    #[default]
+    User,
+    Kernel,
+    Waiting,
+}
+
+/// The cost of one chain of calls, line by line.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CallPath {
+    /// Outermost first. Counted instructions have only the function that they were compiled into,
+    /// and those inlined there.
+    pub frames: Vec<Frame>,
+    pub activity: Activity,
+    /// Seconds or instructions, for one iteration.
+    pub cost: f64,
+    /// How many samples that rests on, or zero if it was counted.
+    pub samples: f64,
 }
 
 /// Appends the notes that are not there yet.

@@ -151,7 +151,8 @@ pub fn pool_like(stored: &Benchmark, other: &mut Benchmark) {
     });
 }
 
-fn pool(benchmark: &mut Benchmark, is_minor: impl Fn(&Part) -> bool) {
+/// Puts the sum of the minor functions in their place, as [`OTHER_FUNCTIONS`].
+pub fn pool(benchmark: &mut Benchmark, is_minor: impl Fn(&Part) -> bool) {
     let mut others = Part::new(PartKind::Function, OTHER_FUNCTIONS);
     let is_pooled = |part: &mut Part| {
         part.kind == PartKind::Function && (part.name == OTHER_FUNCTIONS || is_minor(part))

@@ -157,7 +157,8 @@ pub struct Location {
     pub in_repository: bool,
 }
 
-/// The CPU time spent with exactly this call stack.
+/// The time spent with exactly this call stack. A last frame of `[kernel]` is time in the kernel,
+/// and one of `[waiting]` is time off the CPU.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Stack {

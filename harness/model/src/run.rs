@@ -78,12 +78,18 @@ pub struct Revision {
 }
 
 /// A bench target that was selected but not measured.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SkippedTarget {
     pub package: String,
     pub target: String,
     pub reason: String,
+    /// The harness that it uses, if Paceline has no stand-in for that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub harness: Option<String>,
+    /// The `[[command]]` table for paceline.toml that would time it whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
 }
 
 /// One of several jobs that share a suite.

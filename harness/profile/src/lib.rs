@@ -7,22 +7,44 @@ pub mod names;
 )]
 mod native;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
-use std::rc::Rc;
 use std::sync::Arc;
 
 #[cfg(feature = "programs")]
 pub use native::Trace;
 pub use native::{charge_addresses, symbolise};
 
-use paceline_host::observe::{Findings, Runnable};
+use paceline_host::observe::{Activity, CallPath, Findings, Runnable};
+use paceline_model::Stack;
 use paceline_worker::sampling::{self, SamplePlan};
 
 /// Samples a benchmark in this process. Where the kernel refuses, the findings say why.
 pub fn sample(benchmark: &mut dyn Runnable, iterations: u64, plan: &SamplePlan) -> Findings {
     sampling::record(benchmark, iterations, plan)
         .map_or_else(Findings::unavailable, |recording| symbolise(&recording, plan.root.as_deref()))
+}
+
+/// Sampled paths as they are stored: by the names of their functions alone.
+pub fn stacks(paths: &[CallPath]) -> Vec<Stack> {
+    let mut stacks = BTreeMap::<Vec<&str>, f64>::new();
+    for path in paths {
+        let mut names = Vec::from_iter(path.frames.iter().map(|frame| &*frame.function));
+        // A closure has its function's name. Direct recursion folds up with it.
+        names.dedup();
+        names.extend(match path.activity {
+            Activity::User => None,
+            Activity::Kernel => Some(names::KERNEL),
+            Activity::Waiting => Some(names::WAITING),
+        });
+        *stacks.entry(names).or_default() += path.cost;
+    }
+    let stack = |(names, seconds): (Vec<&str>, f64)| Stack {
+        frames: names.into_iter().map(str::to_owned).collect(),
+        seconds,
+    };
+    stacks.into_iter().map(stack).collect()
 }
 
 /// When a program's threads were being measured, in nanoseconds of the monotonic clock.
@@ -53,7 +75,7 @@ pub struct ThreadProfile {
 
 pub struct ThreadStack {
     /// Each function with its shared library, innermost first.
-    pub frames: Vec<(Rc<str>, Option<Rc<str>>)>,
+    pub frames: Vec<(Arc<str>, Option<Arc<str>>)>,
     /// The CPU was being told that this loop only waits.
     pub at_spin_hint: bool,
     pub cpu_time: f64,

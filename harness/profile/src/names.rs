@@ -4,6 +4,11 @@ use std::path::{Component, Path, PathBuf};
 
 use paceline_model::Location;
 
+/// The last frame of a stack whose thread was in the kernel.
+pub const KERNEL: &str = "[kernel]";
+/// The last frame of a stack whose thread was off the CPU.
+pub const WAITING: &str = "[waiting]";
+
 /// The function that code without a symbol is charged to.
 pub fn unresolved(module: Option<&str>) -> String {
     module.map_or_else(|| "[unresolved]".to_owned(), |module| format!("[unresolved in {module}]"))
@@ -75,7 +80,14 @@ pub fn is_standard(name: &str) -> bool {
 /// Whether the function is part of the harness, which is where a benchmark's own stack begins.
 pub fn is_harness(name: &str) -> bool {
     // Stored runs have the loops under the first of these names.
-    const CRATES: [&str; 3] = ["paceline::", "paceline_criterion::", "paceline_worker::"];
+    const CRATES: [&str; 6] = [
+        "paceline::",
+        "paceline_bencher::",
+        "paceline_criterion::",
+        "paceline_divan::",
+        "paceline_libtest::",
+        "paceline_worker::",
+    ];
     CRATES.iter().any(|prefix| name.trim_start_matches('<').starts_with(prefix))
 }
 

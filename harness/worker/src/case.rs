@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use paceline_host::observe::{Observer, Pass, Runnable};
 
 use crate::protocol::Announcement;
-use crate::timing::{Driver, Extent, TimedLoop, Timing};
+use crate::timing::{Batch, Driver, Extent, TimedLoop, Timing};
 
 /// Every name given out so far, filtered out or not.
 static NAMES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
@@ -31,6 +31,9 @@ pub struct Scale {
 }
 
 impl Scale {
+    /// For [`WallClock`](crate::timing::WallClock).
+    pub const NANOSECONDS: Self = Self { raw_per_unit: 1e9 };
+
     /// In seconds, or in the custom unit. `id` names the benchmark if it is not a number.
     pub fn apply(self, raw_value: f64, id: &str) -> f64 {
         let value = raw_value / self.raw_per_unit;
@@ -104,5 +107,10 @@ impl Driver for Observed<'_> {
         }
         let (extent, began) = (Extent::whole(self.iterations), Instant::now());
         self.result = Some((timed_loop(extent, self.observer), began.elapsed()));
+    }
+
+    /// Counts must not depend on the clock, which an observer slows down.
+    fn batch(&self) -> Option<Batch> {
+        Some(Batch::PerSample(1000))
     }
 }

@@ -23,6 +23,7 @@ use self::tally::Tally;
 use crate::observe::{Findings, Runnable};
 use crate::platform::allocator;
 use crate::platform::counting::{Host, Kernel};
+use crate::platform::malloc_hooks::Hooks;
 use paceline_model::metric::name;
 
 /// Runs the workload once for each pass that the events need, and gives counts per iteration.
@@ -30,6 +31,19 @@ pub fn count(workload: &mut dyn Runnable, iterations: u64, plan: &CountPlan) -> 
     let schedule = schedule(plan);
     let steps = steps(&schedule, allocator::is_installed(), iterations);
     carry_out(&Host, &schedule, &steps, workload, iterations, plan)
+}
+
+/// Counts allocations alone, in a program that need not have a counting allocator.
+///
+/// `None` if it has none, and its own allocator does not pass each request on to the C library's.
+pub fn count_allocations(workload: &mut dyn Runnable, iterations: u64) -> Option<Findings> {
+    let _hooks = if allocator::is_installed() { None } else { Some(Hooks::install()?) };
+    let mut tally = Tally::default();
+    allocations::count(workload, iterations, &mut tally);
+    if iterations > 1 {
+        allocations::count_peak(workload, &mut tally);
+    }
+    Some(tally.finish())
 }
 
 /// The most times that [`count`] runs the workload when nothing limits it.

@@ -17,8 +17,49 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
 /// static ALLOCATOR: CountingAllocator = CountingAllocator::new(std::alloc::System);
 /// # fn main() {}
 /// ```
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct CountingAllocator<A = System>(A);
+
+impl CountingAllocator {
+    /// Wraps the system's allocator.
+    pub const fn system() -> Self {
+        Self(System)
+    }
+}
+
+#[doc(hidden)]
+impl CountingAllocator<Shared> {
+    /// For the reporter, which wraps an allocator that stays in the project's own static.
+    pub const fn around(inner: &'static (dyn GlobalAlloc + Sync)) -> Self {
+        Self(Shared(inner))
+    }
+}
+
+/// An allocator that lives in another static.
+pub struct Shared(&'static (dyn GlobalAlloc + Sync));
+
+// SAFETY: every call goes to the other allocator unchanged.
+unsafe impl GlobalAlloc for Shared {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { self.0.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { self.0.alloc_zeroed(layout) }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { self.0.realloc(block, layout, size) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { self.0.dealloc(block, layout) }
+    }
+}
 
 impl<A> CountingAllocator<A> {
     /// Leaves all the real work to `inner`.
@@ -50,9 +91,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for CountingAllocator<A> {
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        if COUNTING.0.load(Relaxed) {
-            LIVE.fetch_sub(layout.size() as i64, Relaxed);
-        }
+        note_release(layout.size());
         // SAFETY: the block came from the inner allocator, with this layout.
         unsafe { self.0.dealloc(block, layout) }
     }
@@ -79,12 +118,25 @@ fn counted(old_size: usize, size: usize, allocate: impl FnOnce() -> *mut u8) -> 
 fn record(old_size: usize, size: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
     let block = allocate();
     if !block.is_null() {
+        note_allocation(old_size, size);
+    }
+    block
+}
+
+pub(super) fn note_allocation(old_size: usize, size: usize) {
+    if COUNTING.0.load(Relaxed) {
         ALLOCATIONS.fetch_add(1, Relaxed);
         BYTES.fetch_add(size as u64, Relaxed);
         let growth = size as i64 - old_size as i64;
         PEAK.fetch_max(LIVE.fetch_add(growth, Relaxed).wrapping_add(growth), Relaxed);
     }
-    block
+}
+
+#[inline(always)]
+pub(super) fn note_release(size: usize) {
+    if COUNTING.0.load(Relaxed) {
+        LIVE.fetch_sub(size as i64, Relaxed);
+    }
 }
 
 /// What all threads asked for between [`start`] and [`stop`].

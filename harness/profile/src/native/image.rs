@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::fs::File;
 use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use addr2line::gimli::{self, NativeEndian};
@@ -18,24 +20,9 @@ use elf::segment::ProgramHeader;
 use super::spin;
 use super::unwind::{Bytes, Rule, Tables};
 use crate::names;
+use paceline_host::observe::Frame;
 
 type Elf = ElfBytes<'static, elf::endian::NativeEndian>;
-
-/// A source function, and the line of it that an instruction belongs to.
-#[derive(Clone, Debug)]
-pub struct Frame {
-    pub function: Rc<str>,
-    /// The shared library that it is in.
-    pub module: Option<Rc<str>>,
-    /// The file is as the compiler saw it.
-    pub line: Option<(Rc<str>, u32)>,
-}
-
-impl Frame {
-    pub fn placeholder(name: &str) -> Self {
-        Self { function: name.into(), module: None, line: None }
-    }
-}
 
 struct Symbol {
     start: u64,
@@ -44,7 +31,7 @@ struct Symbol {
 }
 
 pub struct Image {
-    module: Option<Rc<str>>,
+    module: Option<Arc<str>>,
     code: Vec<ProgramHeader>,
     contents: &'static [u8],
     /// Ordered by address.
@@ -57,7 +44,7 @@ pub struct Image {
 
 impl Image {
     /// Reads the file once, however many benchmarks ask for it, and again once it has been rebuilt.
-    pub fn cached(path: &Path, module: Option<Rc<str>>) -> Option<Rc<Self>> {
+    pub fn cached(path: &Path, module: Option<Arc<str>>) -> Option<Rc<Self>> {
         type Version = (PathBuf, SystemTime);
         thread_local! {
             static IMAGES: RefCell<HashMap<Version, Option<Rc<Image>>>> = RefCell::default();
@@ -68,8 +55,20 @@ impl Image {
         })
     }
 
-    fn read(path: &Path, module: Option<Rc<str>>) -> Option<Self> {
-        let contents = map_object(path).ok()?;
+    /// The kernel's clock functions. They have no file, but every process has the same copy.
+    pub fn vdso() -> Option<Rc<Self>> {
+        thread_local! {
+            static VDSO: Option<Rc<Image>> =
+                own_vdso().and_then(|it| Image::parse(it.leak(), Some("vdso".into()))).map(Rc::new);
+        }
+        VDSO.with(Clone::clone)
+    }
+
+    fn read(path: &Path, module: Option<Arc<str>>) -> Option<Self> {
+        Self::parse(map_object(path).ok()?, module)
+    }
+
+    fn parse(contents: &'static [u8], module: Option<Arc<str>>) -> Option<Self> {
         let elf = Elf::minimal_parse(contents).ok()?;
         let is_code =
             |segment: &ProgramHeader| segment.p_type == PT_LOAD && segment.p_flags & PF_X != 0;
@@ -143,6 +142,7 @@ impl Image {
             Some((file, _)) => names::in_standard_library(file).is_none(),
             None => !names::is_standard(&frame.function) && frame.function.contains("::"),
         });
+        inlined.iter_mut().for_each(|frame| frame.is_inlined = true);
         inlined.push(outermost);
         inlined
     }
@@ -153,15 +153,16 @@ impl Image {
         std::iter::from_fn(|| found.next().ok().flatten())
             .map(|frame| {
                 let symbol = frame.function.map(|function| function.name.to_string_lossy());
+                let column = frame.location.as_ref().and_then(|it| it.column).unwrap_or(0);
                 // Code without a line carries the file of whatever came before it.
                 let line = frame.location.and_then(|it| Some((it.file?.into(), it.line?)));
-                self.frame(names::function(&symbol.unwrap_or_default()), line)
+                Frame { column, ..self.frame(names::function(&symbol.unwrap_or_default()), line) }
             })
             .collect()
     }
 
-    fn frame(&self, function: String, line: Option<(Rc<str>, u32)>) -> Frame {
-        Frame { function: function.into(), module: self.module.clone(), line }
+    fn frame(&self, function: String, line: Option<(Arc<str>, u32)>) -> Frame {
+        Frame { function: function.into(), module: self.module.clone(), line, ..Frame::default() }
     }
 
     fn symbol_at(&self, address: u64) -> Option<&Symbol> {
@@ -177,6 +178,17 @@ fn map_object(path: &Path) -> io::Result<&'static [u8]> {
     // linkers and package managers replace and never rewrite.
     let map = unsafe { memmap2::Mmap::map(&File::open(path)?) }?;
     Ok(Box::leak(Box::new(map)))
+}
+
+fn own_vdso() -> Option<Vec<u8>> {
+    let maps = std::fs::read("/proc/self/maps").ok()?;
+    let maps = String::from_utf8_lossy(&maps);
+    let line = maps.lines().find(|line| line.ends_with("[vdso]"))?;
+    let mut bounds = line.split(['-', ' ']).map(|digits| u64::from_str_radix(digits, 16).ok());
+    let (start, end) = (bounds.next()??, bounds.next()??);
+    let mut contents = vec![0; usize::try_from(end - start).ok()?];
+    File::open("/proc/self/mem").ok()?.read_exact_at(&mut contents, start).ok()?;
+    Some(contents)
 }
 
 fn open(path: &Path) -> Option<Elf> {

@@ -15,6 +15,7 @@ mod unwind;
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::time::Duration;
 
 #[cfg(feature = "programs")]
 pub use program::Trace;
@@ -22,7 +23,7 @@ use space::AddressSpace;
 use tally::Tally;
 
 use super::Address;
-use paceline_host::observe::Findings;
+use paceline_host::observe::{Activity, CallPath, Findings, Frame};
 use paceline_model::Metric;
 use paceline_model::metric::{name, source, unit};
 use paceline_worker::sampling::{Coverage, MemoryMap, Recording, Sample};
@@ -30,16 +31,11 @@ use paceline_worker::sampling::{Coverage, MemoryMap, Recording, Sample};
 /// The files that the process had loaded must be as they were. Source under `root` is located from it.
 pub fn symbolise(recording: &Recording, root: Option<&Path>) -> Findings {
     let space = AddressSpace::new(&recording.map);
-    let tally = tally_samples(&recording.samples, recording.process, &space);
-    findings_of(&tally, &recording.coverage, recording.iterations, root)
+    let tally = tally_samples(recording, &space);
+    findings_of(tally, &recording.coverage, recording.iterations, root)
 }
 
-fn findings_of(
-    tally: &Tally,
-    sampled: &Coverage,
-    iterations: u64,
-    root: Option<&Path>,
-) -> Findings {
+fn findings_of(tally: Tally, sampled: &Coverage, iterations: u64, root: Option<&Path>) -> Findings {
     let coverage = sampled.share();
     let seconds_each = sampled.interval.as_secs_f64() / coverage / iterations.max(1) as f64;
     let mut findings = tally.findings(root, &|samples| {
@@ -48,7 +44,8 @@ fn findings_of(
         let samples = Metric::new(samples, unit::COUNT, source::SAMPLING);
         [(name::CPU_TIME.to_owned(), time), (name::SAMPLES.to_owned(), samples)].into()
     });
-    findings.stacks = tally.stacks(seconds_each);
+    findings.paths = tally.into_paths(seconds_each);
+    findings.stacks = crate::stacks(&findings.paths);
     findings.notes.extend(caveats(sampled));
     findings
 }
@@ -61,31 +58,63 @@ pub fn charge_addresses(
     (name, metric): (&str, &dyn Fn(f64) -> Metric),
 ) -> Findings {
     let space = AddressSpace::new(map);
-    let mut tally = Tally::default();
+    let (mut tally, mut chains) = (Tally::default(), HashMap::<_, f64>::new());
     for (address, cost) in costs {
         let frames = match &address.object {
             Some(object) => space.frames_in(object, address.value),
             None => space.frames_at(address.value),
         };
         tally.charge(&frames[0], *cost);
+        let chain = frames.into_iter().rev().map(|frame| Frame { column: 0, ..frame });
+        *chains.entry(Vec::from_iter(chain)).or_default() += cost;
     }
-    tally.findings(root, &|cost| [(name.to_owned(), metric(cost))].into())
+    let path = |(frames, cost)| CallPath { frames, cost, ..CallPath::default() };
+    Findings {
+        paths: chains.into_iter().map(path).collect(),
+        ..tally.findings(root, &|cost| [(name.to_owned(), metric(cost))].into())
+    }
 }
 
-fn tally_samples(samples: &[Sample], process: u32, space: &AddressSpace) -> Tally {
-    let mut tally = Tally::default();
-    let mut counts: HashMap<Vec<u64>, f64> = HashMap::new();
-    for sample in samples {
-        if sample.process == process {
-            let addresses =
-                unwind::addresses(sample.registers, &sample.stack, |at| space.rule_at(at));
-            *counts.entry(addresses).or_default() += 1.0;
-        } else {
-            tally.charge_stack([image::Frame::placeholder("[child processes]")].into_iter(), 1.0);
-        }
+/// One path for each stack that the samples have, innermost frame first, with its cost in intervals.
+fn paths_of<'a>(
+    samples: impl Iterator<Item = (&'a Sample, Vec<u64>)>,
+    space: &AddressSpace,
+    interval: Duration,
+) -> impl Iterator<Item = CallPath> {
+    let mut totals: HashMap<_, (f64, f64)> = HashMap::new();
+    for (sample, addresses) in samples {
+        let (cost, count) = totals.entry((addresses, sample.activity)).or_default();
+        *count += 1.0;
+        *cost += match sample.stands_for {
+            Duration::ZERO => 1.0,
+            time => time.div_duration_f64(interval),
+        };
     }
-    for (addresses, count) in counts {
-        tally.charge_stack(addresses.iter().flat_map(|at| space.frames_at(*at)), count);
+    totals.into_iter().map(|((addresses, activity), (cost, samples))| {
+        let frames = addresses.iter().flat_map(|at| space.frames_at(*at)).collect();
+        CallPath { frames, activity, cost, samples }
+    })
+}
+
+fn unwound<'a>(sample: &'a Sample, space: &AddressSpace) -> (&'a Sample, Vec<u64>) {
+    (sample, unwind::addresses(sample.registers, &sample.stack, |at| space.rule_at(at)))
+}
+
+fn tally_samples(recording: &Recording, space: &AddressSpace) -> Tally {
+    let mut tally = Tally::default();
+    let (own, others): (Vec<_>, Vec<_>) =
+        recording.samples.iter().partition(|sample| sample.process == recording.process);
+    for is_main in [true, false] {
+        let samples = own.iter().filter(|it| (it.thread == it.process) == is_main);
+        let samples = samples.map(|sample| unwound(sample, space));
+        paths_of(samples, space, recording.coverage.interval)
+            .for_each(|path| tally.charge_path(path, is_main));
+    }
+    let samples = others.iter().filter(|it| it.activity != Activity::Waiting).count() as f64;
+    if samples > 0.0 {
+        let frames = vec![Frame { function: "[child processes]".into(), ..Frame::default() }];
+        tally
+            .charge_path(CallPath { frames, cost: samples, samples, ..CallPath::default() }, false);
     }
     tally
 }

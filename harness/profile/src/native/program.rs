@@ -8,9 +8,9 @@ use std::slice;
 use super::history::{History, Task};
 use super::space::AddressSpace;
 use super::tally::Tally;
-use super::{findings_of, unwind};
+use super::{findings_of, paths_of, unwound};
 use crate::{Measured, Profile, ThreadProfile, ThreadStack};
-use paceline_host::observe::Runnable;
+use paceline_host::observe::{Activity, Runnable};
 use paceline_host::timeline::{holds, length, overlap};
 use paceline_worker::platform::sampler::Scope;
 use paceline_worker::sampling::capture::{self, Capture};
@@ -43,44 +43,43 @@ impl Trace {
         }
 
         let (mut tally, mut threads) = (Tally::default(), Vec::new());
-        for (task, mut samples) in history.tasks.iter().zip(samples) {
+        let sampled = self.capture.coverage();
+        for (index, (task, mut samples)) in history.tasks.iter().zip(samples).enumerate() {
             let spans =
                 overlap(&measured.spans(task.process, task.thread), slice::from_ref(&(0..end)));
             samples.retain(|sample| holds(&spans, sample.time));
             let space = &history.spaces[task.space];
-            threads.extend(thread_profile(task, &spans, &samples, space, &mut tally));
+            let samples = Vec::from_iter(samples.into_iter().map(|it| unwound(it, space)));
+            threads.extend(thread_profile(task, &spans, &samples, space));
+            paths_of(samples.into_iter(), space, sampled.interval)
+                .for_each(|path| tally.charge_path(path, index == 0));
         }
-        let sampled = self.capture.coverage();
-        let findings = findings_of(&tally, &sampled, 1, self.plan.root.as_deref());
+        let findings = findings_of(tally, &sampled, 1, self.plan.root.as_deref());
         Profile { findings, threads, coverage: sampled.within_limit }
     }
 }
 
-/// Charges the samples to `tally` too. `None` for a thread that was never measured.
+/// `None` for a thread that was never measured.
 fn thread_profile(
     task: &Task,
     spans: &[Range<u64>],
-    samples: &[&Sample],
+    samples: &[(&Sample, Vec<u64>)],
     space: &AddressSpace,
-    tally: &mut Tally,
 ) -> Option<ThreadProfile> {
     let (running, waiting) = (overlap(&task.running, spans), overlap(&task.waiting, spans));
     let seconds = |spans: &[Range<u64>]| length(spans) as f64 / 1e9;
-    let mut stacks: HashMap<Vec<u64>, (f64, f64)> = HashMap::new();
+    let mut stacks: HashMap<&[u64], f64> = HashMap::new();
     let mut previous = 0;
-    for sample in samples {
-        let addresses = unwind::addresses(sample.registers, &sample.stack, |at| space.rule_at(at));
-        let (count, cpu_time) = stacks.entry(addresses).or_default();
-        *count += 1.0;
-        // The kernel's own code is not sampled, so its time goes to the next sample after it.
+    for (sample, addresses) in samples.iter().filter(|it| it.0.activity != Activity::Waiting) {
+        let cpu_time = stacks.entry(addresses).or_default();
+        // Where the kernel's own code is not sampled, its time goes to the next sample after it.
         // Otherwise a thread that spins through system calls would seem to spin very little.
         *cpu_time += seconds(&overlap(slice::from_ref(&(previous..sample.time)), &running));
         previous = sample.time;
     }
-    let stack = |(addresses, (count, cpu_time)): (Vec<u64>, (f64, f64))| {
-        let frames: Vec<_> = addresses.iter().flat_map(|at| space.frames_at(*at)).collect();
-        tally.charge_stack(frames.iter().cloned(), count);
-        let frames = frames.into_iter().map(|frame| (frame.function, frame.module)).collect();
+    let stack = |(addresses, cpu_time): (&[u64], f64)| {
+        let frames = addresses.iter().flat_map(|at| space.frames_at(*at));
+        let frames = frames.map(|frame| (frame.function, frame.module)).collect();
         ThreadStack { frames, at_spin_hint: space.is_at_spin_hint(addresses[0]), cpu_time }
     };
     let stacks = stacks.into_iter().map(stack).collect();

@@ -4,10 +4,12 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
-use super::image::{Frame, Image};
+use super::image::Image;
 use super::unwind::Rule;
 use crate::names;
+use paceline_host::observe::Frame;
 use paceline_worker::sampling::MemoryMap;
 
 #[derive(Clone)]
@@ -87,14 +89,16 @@ impl AddressSpace {
     }
 
     fn resolve<'a>(&self, mapping: &'a Mapping, address: u64) -> Option<(&'a Image, u64)> {
-        let path = Some(&mapping.path).filter(|path| path.is_absolute())?;
-        let image =
-            mapping.image.get_or_init(|| Image::cached(path, self.module(path))).as_ref()?;
+        let read = || match &mapping.path {
+            path if path.is_absolute() => Image::cached(path, self.module(path)),
+            path => Image::vdso().filter(|_| path == Path::new("[vdso]")),
+        };
+        let image = mapping.image.get_or_init(read).as_ref()?;
         Some((image, image.address_of(address - mapping.addresses.start + mapping.offset)?))
     }
 
     /// The project's own code has none, because its file's name changes from build to build.
-    fn module(&self, path: &Path) -> Option<Rc<str>> {
+    fn module(&self, path: &Path) -> Option<Arc<str>> {
         let name = path
             .file_name()
             .filter(|_| self.own.as_os_str().is_empty() || !path.starts_with(&self.own))?;
@@ -102,6 +106,6 @@ impl AddressSpace {
     }
 }
 
-fn unresolved(module: Option<Rc<str>>) -> Frame {
-    Frame { function: names::unresolved(module.as_deref()).into(), module, line: None }
+fn unresolved(module: Option<Arc<str>>) -> Frame {
+    Frame { function: names::unresolved(module.as_deref()).into(), module, ..Frame::default() }
 }

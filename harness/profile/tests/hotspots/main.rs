@@ -103,7 +103,9 @@ fn the_hot_function_is_first_with_its_line_and_its_caller() {
     assert_eq!(location.line, Some(HOT_LINE));
     assert_eq!(first.metrics["cpu_time"].source, "sampling");
 
-    let stack = findings.stacks.iter().max_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap();
+    // Another test's thread may be waiting for its turn all the while.
+    let running = findings.stacks.iter().filter(|it| it.frames.iter().all(|it| it != "[waiting]"));
+    let stack = running.max_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap();
     let innermost = ["hotspots::caller".to_owned(), "hotspots::known_hot".to_owned()];
     assert!(stack.frames.ends_with(&innermost), "{stack:?}");
     assert!(!stack.frames.iter().any(|frame| frame.contains("paceline_worker::")));

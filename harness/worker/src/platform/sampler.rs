@@ -3,8 +3,10 @@
 use std::fs;
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use paceline_host::observe::Activity;
 use perf_event::data::Record;
 use perf_event::events::Software;
 use perf_event::{Builder, Clock, Counter, ReadFormat, SampleFlag};
@@ -13,7 +15,7 @@ use super::sideband::{SWITCH, SidebandRecord};
 use crate::sampling::{Registers, Sample};
 
 /// How much of a thread's stack each sample copies.
-const STACK_BYTES: u32 = 8 << 10;
+pub(super) const STACK_BYTES: u32 = 8 << 10;
 /// The most that the rings take together, which is what `RLIMIT_MEMLOCK` usually allows.
 const ALL_RINGS_BYTES: usize = 8 << 20;
 /// What the kernel grants every user for each CPU, by default.
@@ -21,6 +23,11 @@ const USUAL_RING_BYTES: usize = 512 << 10;
 const SMALLEST_RING_BYTES: usize = 32 << 10;
 /// Keeps clear of the usual limit of 1,024 open files.
 const MAX_EVENTS: usize = 512;
+/// The clock's period is at least this many nanoseconds. A smaller one is a number of switches.
+const SHORTEST_CLOCK_PERIOD: u64 = 10_000;
+// From `linux/perf_event.h`: the bits of `misc` that give the CPU's mode, and the user's mode.
+const MODE_MASK: u16 = 7;
+const MODE_USER: u16 = 2;
 
 impl Registers {
     /// Bits of `enum perf_event_x86_regs` (BP, SP, IP) or `perf_event_arm_regs` (FP, LR, SP, PC).
@@ -63,7 +70,8 @@ pub enum Refusal {
     Map(io::Error),
 }
 
-/// Samples the user-space CPU time of some threads, and of the threads that they start.
+/// Samples the CPU time of some threads, and of the threads that they start. Where the kernel
+/// permits, that includes its own time for them, and the moments at which they leave the CPU.
 pub struct Sampler {
     rings: Vec<perf_event::Sampler>,
     /// Events that write to another's ring.
@@ -92,12 +100,17 @@ impl Sampler {
         ring_bytes: usize,
     ) -> Result<Self, Refusal> {
         let mut sampler = Self { rings: Vec::new(), guests: Vec::new() };
-        let open = |thread, cpu| open_event(thread, cpu, interval, scope, ring_bytes);
+        let open = |kind, thread, cpu| open_event(kind, thread, cpu, interval, scope, ring_bytes);
+        let kinds = [Software::CPU_CLOCK, Software::CONTEXT_SWITCHES];
+        let kinds = if may_sample_kernel() { &kinds[..] } else { &kinds[..1] };
         // An event that new threads inherit can be mapped only if it is tied to a CPU, so it takes
         // one for each thread and CPU. Threads beyond the limit go without inheritance.
-        let (inherited, alone) = threads.split_at(threads.len().min((MAX_EVENTS / cpus).max(1)));
+        let most = (MAX_EVENTS / cpus / kinds.len()).max(1);
+        let (inherited, alone) = threads.split_at(threads.len().min(most));
         for cpu in 0..cpus {
-            let mut events = inherited.iter().filter_map(|thread| open(*thread, Some(cpu)));
+            let mut events = inherited.iter().flat_map(|thread| {
+                kinds.iter().filter_map(move |kind| open(*kind, *thread, Some(cpu)))
+            });
             let Some(first) = events.next() else { continue };
             let ring = first?.sampled(ring_bytes).map_err(Refusal::Map)?;
             for guest in events {
@@ -108,7 +121,7 @@ impl Sampler {
         if sampler.rings.is_empty() {
             return Err(Refusal::Open(io::Error::from_raw_os_error(libc::ENODEV)));
         }
-        for event in alone.iter().filter_map(|thread| open(*thread, None)) {
+        for event in alone.iter().filter_map(|thread| open(Software::CPU_CLOCK, *thread, None)) {
             sampler.rings.push(event?.sampled(ring_bytes).map_err(Refusal::Map)?);
         }
         Ok(sampler)
@@ -138,7 +151,9 @@ impl Sampler {
             while let Some(record) = ring.next_record() {
                 delivery.bytes += record.len() as u64;
                 match record.parse_record() {
-                    Ok(Record::Sample(sample)) => delivery.samples.extend(copy(&sample)),
+                    Ok(Record::Sample(sample)) => {
+                        delivery.samples.extend(copy(&sample, record.misc()))
+                    }
                     Ok(Record::Lost(lost)) => delivery.lost += lost.lost,
                     Ok(Record::Throttle(_)) => delivery.throttled = true,
                     Ok(other) => delivery.sideband.extend(SidebandRecord::of(&record, Some(other))),
@@ -177,19 +192,29 @@ fn with_largest_ring<T>(
     }
 }
 
+/// It takes root, `CAP_PERFMON`, or `kernel.perf_event_paranoid` at 1 or lower.
+pub fn may_sample_kernel() -> bool {
+    static IS_PERMITTED: LazyLock<bool> =
+        LazyLock::new(|| Builder::new(Software::CPU_CLOCK).include_kernel().build().is_ok());
+    *IS_PERMITTED
+}
+
 /// `None` when the thread has ended or the CPU is offline.
 fn open_event(
+    kind: Software,
     thread: u32,
     cpu: Option<usize>,
     interval: Duration,
     scope: Scope,
     ring_bytes: usize,
 ) -> Option<Result<Counter, Refusal>> {
-    let mut builder = Builder::new(Software::CPU_CLOCK);
+    let mut builder = Builder::new(kind);
     builder
         .observe_pid(thread as libc::pid_t)
-        .sample_period(interval.as_nanos() as u64)
-        .sample(SampleFlag::TID | SampleFlag::TIME | SampleFlag::REGS_USER | SampleFlag::STACK_USER)
+        .exclude_kernel(!may_sample_kernel())
+        .sample(SampleFlag::TID | SampleFlag::TIME | SampleFlag::PERIOD)
+        .sample(SampleFlag::REGS_USER | SampleFlag::STACK_USER)
+        .sample_id_all(true)
         .sample_regs_user(Registers::MASK)
         .sample_stack_user(STACK_BYTES)
         .clockid(Clock::MONOTONIC)
@@ -197,14 +222,15 @@ fn open_event(
     if let Some(cpu) = cpu {
         builder.one_cpu(cpu).inherit(true);
     }
-    if scope == Scope::Programs {
-        builder
-            .mmap(true)
-            .mmap2(true)
-            .comm(true)
-            .task(true)
-            .context_switch(true)
-            .sample_id_all(true);
+    if kind == Software::CONTEXT_SWITCHES {
+        // Threads can switch far more often than their stacks can be copied.
+        builder.sample_frequency((interval.as_secs_f64().recip() as u64).max(1));
+    } else {
+        builder.sample_period((interval.as_nanos() as u64).max(SHORTEST_CLOCK_PERIOD));
+        builder.context_switch(scope == Scope::Programs || may_sample_kernel());
+        if scope == Scope::Programs {
+            builder.mmap(true).mmap2(true).comm(true).task(true);
+        }
     }
     // Kernels before 6.0 cannot count lost samples.
     let event = builder.read_format(ReadFormat::LOST).build();
@@ -225,11 +251,18 @@ fn redirect(event: Counter, ring: &perf_event::Sampler) -> io::Result<Counter> {
     }
 }
 
-fn copy(sample: &perf_event::data::Sample<'_>) -> Option<Sample> {
+fn copy(sample: &perf_event::data::Sample<'_>, misc: u16) -> Option<Sample> {
+    let activity = match misc & MODE_MASK {
+        _ if sample.period()? < SHORTEST_CLOCK_PERIOD => Activity::Waiting,
+        MODE_USER => Activity::User,
+        _ => Activity::Kernel,
+    };
     Some(Sample {
         process: sample.pid()?,
         thread: sample.tid()?,
         time: sample.time()?,
+        activity,
+        stands_for: Duration::ZERO,
         registers: Registers::from_values(&sample.regs_user()?.regs)?,
         stack: sample.stack_user().unwrap_or_default().to_vec(),
     })

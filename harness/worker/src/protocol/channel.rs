@@ -118,8 +118,7 @@ mod tests {
 
     #[test]
     fn stacks_arrive_whole_and_the_next_message_follows_them() {
-        let sample =
-            |stack| Sample { process: 1, thread: 2, time: 3, registers: Default::default(), stack };
+        let sample = |stack| Sample { process: 1, thread: 2, time: 3, stack, ..Sample::default() };
         let coverage = Coverage {
             interval: Duration::ZERO,
             lost_share: 0.0,

@@ -14,6 +14,12 @@ pub enum Inspection {
         iterations: u64,
         plan: CountPlan,
     },
+    /// The answer has no metrics if the program's allocator cannot be watched.
+    Allocations {
+        iterations: u64,
+        /// Iterations before those, in the same call of the closure, that are not counted.
+        lead_in: u64,
+    },
     Sample {
         iterations: u64,
         plan: SamplePlan,

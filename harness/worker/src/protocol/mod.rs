@@ -20,6 +20,7 @@ pub use session::{Served, Session, Turns};
 
 use crate::platform::memory::Memory;
 use crate::sampling::Recording;
+use crate::timing::Declared;
 use paceline_host::observe::Findings;
 use paceline_model::metric::{name, source, unit};
 use paceline_model::{Benchmark, BenchmarkKey, Metric, Series, Throughput};
@@ -51,6 +52,8 @@ pub struct Slice {
     pub iterations: u64,
     /// The iterations in one of criterion's samples, from which the size of a batch follows.
     pub sample: u64,
+    /// The length of a batch, for a loop that would otherwise choose it by the clock.
+    pub batch: Option<u64>,
     pub ends_call: bool,
     /// How many timed loops the closure runs before its last, which is the one that counts.
     pub earlier_loops: u32,
@@ -66,6 +69,7 @@ impl Slice {
         Self {
             iterations,
             sample: iterations,
+            batch: None,
             ends_call: true,
             earlier_loops: 0,
             reads_memory: false,
@@ -150,6 +154,8 @@ impl Announcement {
 pub struct Turn {
     /// What was measured, over all iterations.
     pub value: f64,
+    /// When it began, on the system's monotonic clock.
+    pub began: f64,
     /// Wall time inside the `iter` method, per-iteration set-up included.
     pub elapsed: f64,
     /// Wall time in the benchmark's closure but outside the `iter` method.
@@ -168,6 +174,8 @@ pub struct Turn {
     pub earlier_loops: u32,
     /// What the process holds afterwards, if that was asked.
     pub memory: Memory,
+    /// On the turn that ends a call.
+    pub declared: Declared,
     /// From a command: its other metrics and its regions, for one iteration.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub details: Option<Box<Benchmark>>,

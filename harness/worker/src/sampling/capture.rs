@@ -12,7 +12,8 @@ use std::thread;
 use std::time::Duration;
 
 use super::refusal::explain;
-use super::{Coverage, Sample, SamplePlan};
+use super::{Coverage, Sample, SamplePlan, waits};
+use crate::platform::interrupter;
 use crate::platform::sampler::{self, Delivery, Refusal, Sampler, Scope};
 use crate::platform::sideband::SidebandRecord;
 use paceline_host::observe::{Observer, Runnable};
@@ -89,10 +90,29 @@ pub fn during(
     let lost_share = lost as f64 / (lost + discarded + samples.len() as u64).max(1) as f64;
     let timed = sections.spans;
     samples.retain(|sample| timeline::holds(&timed, sample.time));
+    waits::measure(&mut samples, &sideband, &timed);
     let mut capture =
         Capture { samples, sideband, interval, lost_share, throttled, timed, cut_off: u64::MAX };
     cut_off.into_iter().for_each(|time| capture.cut_off_at(time));
     Ok(capture)
+}
+
+/// The same for the calling thread alone, where the kernel's own time may not be sampled.
+pub fn by_signal(
+    workload: &mut dyn Runnable,
+    iterations: u64,
+    plan: &SamplePlan,
+) -> Result<Capture, String> {
+    // A sleep that is resumed gains the timer's slack, 50 µs, each time.
+    let interval = plan.interval.max(Duration::from_micros(250));
+    let mut sections = Sections { begun: &AtomicBool::new(false), started: 0, spans: Vec::new() };
+    let mut samples = interrupter::during(interval, || _ = workload.run(iterations, &mut sections))
+        .map_err(|error| format!("Stacks are not sampled: a timer was refused ({error})."))?;
+    let is_full = samples.len() == interrupter::MAX_SAMPLES;
+    let cut_off = samples.last().filter(|_| is_full).map_or(u64::MAX, |last| last.time);
+    let (timed, sideband) = (sections.spans, Vec::new());
+    samples.retain(|sample| timeline::holds(&timed, sample.time));
+    Ok(Capture { samples, sideband, interval, lost_share: 0.0, throttled: false, timed, cut_off })
 }
 
 /// Writes rather than just closing, because a forked child may hold the pipe open too.

@@ -4,11 +4,13 @@
 pub mod capture;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod refusal;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod waits;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use paceline_host::observe::Runnable;
+use paceline_host::observe::{Activity, Runnable};
 use serde::{Deserialize, Serialize};
 
 pub const UNSUPPORTED: &str = "There are no hotspots: they need Linux on x86-64 or 64-bit Arm.";
@@ -22,11 +24,18 @@ pub struct SamplePlan {
     pub data_limit: u64,
     /// The repository's root. Source files under it are located relative to it.
     pub root: Option<PathBuf>,
+    /// Sample only the benchmark's own thread, by wall time and with a signal.
+    pub by_signal: bool,
 }
 
 impl Default for SamplePlan {
     fn default() -> Self {
-        Self { interval: Duration::from_micros(100), data_limit: 256 << 20, root: None }
+        Self {
+            interval: Duration::from_micros(100),
+            data_limit: 256 << 20,
+            root: None,
+            by_signal: false,
+        }
     }
 }
 
@@ -41,12 +50,16 @@ pub struct Registers {
 }
 
 /// One thread, interrupted.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
     pub process: u32,
     pub thread: u32,
     /// On the clock of [`now`](paceline_host::platform::clock::now).
     pub time: u64,
+    pub activity: Activity,
+    /// Zero where that is one interval.
+    pub stands_for: Duration,
+    /// Those of the program's own code, even where the thread was in the kernel.
     pub registers: Registers,
     /// The memory from the stack pointer upwards. It is sent as bytes, after the JSON.
     #[serde(skip)]
@@ -102,6 +115,14 @@ pub struct Recording {
     pub samples: Vec<Sample>,
 }
 
+/// Whether this user's samples include time in the kernel, and waits.
+pub fn sees_kernel() -> bool {
+    #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+    return crate::platform::sampler::may_sample_kernel();
+    #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+    false
+}
+
 /// Runs the benchmark once, for this many iterations, and samples the stacks of its timed code.
 ///
 /// Where the kernel refuses, the benchmark does not run and the error says why.
@@ -111,8 +132,15 @@ pub fn record(
     iterations: u64,
     plan: &SamplePlan,
 ) -> Result<Recording, String> {
-    let capture =
-        capture::during(benchmark, iterations, plan, crate::platform::sampler::Scope::OwnThreads)?;
+    let capture = match plan.by_signal {
+        true => capture::by_signal(benchmark, iterations, plan)?,
+        false => capture::during(
+            benchmark,
+            iterations,
+            plan,
+            crate::platform::sampler::Scope::OwnThreads,
+        )?,
+    };
     let (process, coverage) = (std::process::id(), capture.coverage());
     Ok(Recording {
         process,

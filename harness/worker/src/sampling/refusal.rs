@@ -9,7 +9,7 @@ pub fn explain(refusal: &Refusal) -> String {
         ),
         Refusal::Open(error) => {
             let remedy = match error.raw_os_error() {
-                Some(libc::EACCES) => "run `sudo sysctl kernel.perf_event_paranoid=2`",
+                Some(libc::EACCES) => "run `sudo sysctl kernel.perf_event_paranoid=1`",
                 Some(libc::EPERM) => "in a container, add `--cap-add PERFMON`",
                 Some(libc::EMFILE | libc::ENFILE) => "raise `ulimit -n`",
                 _ => "this kernel or sandbox cannot sample",

@@ -12,6 +12,10 @@ pub fn inspect(case: &mut Case<'_>, inspection: Inspection) -> Reply {
         Inspection::Count { iterations, plan } => {
             Ok(Reply::Found(counters::count(case, iterations, &plan)))
         }
+        Inspection::Allocations { iterations, lead_in } => {
+            let found = counters::count_allocations(&mut AfterLeadIn { case, lead_in }, iterations);
+            Ok(Reply::Found(found.unwrap_or_default()))
+        }
         Inspection::Sample { iterations, plan } => {
             sampling::record(case, iterations, &plan).map(Reply::Sampled)
         }

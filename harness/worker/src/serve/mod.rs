@@ -17,6 +17,9 @@ pub fn is_coordinated() -> bool {
 }
 
 /// Runs a benchmark for as long as the coordinator wants it.
+///
+/// The reporter traps its entry and its return, to tell a benchmark from the set-up around it.
+#[inline(never)]
 pub fn benchmark(case: &mut Case<'_>) {
     session().serve(case);
 }

@@ -8,7 +8,8 @@ use crate::platform::scheduling;
 use crate::protocol::{Slice, Turn, Turns};
 
 use crate::case::{Case, Scale};
-use crate::timing::{Driver, Extent, TimedLoop};
+use crate::timing::{Batch, Declared, Driver, Extent, TimedLoop};
+use paceline_host::platform::clock;
 
 /// What an empty timed section reads: the cost of the clock, or its tick if that is coarser.
 static CLOCK_COST: LazyLock<Duration> = LazyLock::new(|| {
@@ -28,13 +29,15 @@ pub fn call(case: &mut Case<'_>, turns: &mut Turns<'_>) -> Turn {
         is_custom: case.announcement.custom_unit.is_some(),
         loops: 0,
         last: None,
+        declared: Declared::default(),
     };
     let began = Instant::now();
     case.call(&mut driver);
     let whole = began.elapsed();
     let memory = driver.memory();
-    let (turn, in_loop) = case.recorded(driver.last);
-    Turn { overhead: whole.saturating_sub(in_loop).as_secs_f64(), memory, ..turn }
+    let declared = driver.declared;
+    let (turn, in_loop) = case.recorded(driver.last.or(declared.is_empty.then(Default::default)));
+    Turn { overhead: whole.saturating_sub(in_loop).as_secs_f64(), memory, declared, ..turn }
 }
 
 /// Stays inside the closure's `iter` method between turns, so that the closure's state lives on.
@@ -47,6 +50,7 @@ struct Slicer<'a, 'b> {
     loops: u32,
     /// The latest loop's last turn, and the time spent in that loop, waits included.
     last: Option<(Turn, Duration)>,
+    declared: Declared,
 }
 
 impl Driver for Slicer<'_, '_> {
@@ -68,6 +72,14 @@ impl Driver for Slicer<'_, '_> {
         self.last = Some((last, began.elapsed()));
         self.loops += 1;
     }
+
+    fn batch(&self) -> Option<Batch> {
+        self.turns.slice().batch.map(Batch::Iterations)
+    }
+
+    fn declare(&mut self, declared: Declared) {
+        self.declared = declared;
+    }
 }
 
 impl Slicer<'_, '_> {
@@ -78,7 +90,7 @@ impl Slicer<'_, '_> {
     fn take_turn(&self, slice: Slice, timed_loop: &mut TimedLoop<'_>) -> Turn {
         let extent = Extent { iterations: slice.iterations, sample: slice.sample };
         let before = scheduling::usage();
-        let began = Instant::now();
+        let (moment, began) = (Duration::from_nanos(clock::now()), Instant::now());
         let timing = timed_loop(extent, &mut ());
         let elapsed = began.elapsed();
         let after = scheduling::usage();
@@ -86,6 +98,7 @@ impl Slicer<'_, '_> {
         let clock_readings = if self_timed { 0.0 } else { timing.sections as f64 };
         Turn {
             value: self.scale.apply(timing.raw_value, &self.id),
+            began: moment.as_secs_f64(),
             elapsed: elapsed.as_secs_f64(),
             lost: after.lost_since(&before, elapsed).as_secs_f64(),
             elsewhere: after.elsewhere_since(&before).as_secs_f64(),

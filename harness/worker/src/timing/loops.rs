@@ -10,15 +10,20 @@ pub enum Batch {
     Iterations(u64),
 }
 
+impl Batch {
+    pub(super) fn length_in(self, sample: u64) -> u64 {
+        match self {
+            Self::PerSample(count) => sample.div_ceil(count),
+            Self::Iterations(length) => length,
+        }
+        .max(1)
+    }
+}
+
 /// The size of each batch.
 fn batches(Extent { iterations, sample }: Extent, size: Batch) -> impl Iterator<Item = usize> {
-    let most = match size {
-        Batch::PerSample(count) => sample.div_ceil(count),
-        Batch::Iterations(length) => length,
-    };
-    (0..iterations)
-        .step_by(most.max(1) as usize)
-        .map(move |done| most.min(iterations - done) as usize)
+    let most = size.length_in(sample);
+    (0..iterations).step_by(most as usize).map(move |done| most.min(iterations - done) as usize)
 }
 
 // The loops are never inlined, so that each is compiled alike whatever surrounds its benchmark.

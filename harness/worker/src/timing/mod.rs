@@ -1,10 +1,17 @@
 //! The timed loops, which every harness and both drivers share.
 
 mod loops;
+pub mod short_batches;
+mod threads;
+
+use std::time::{Duration, Instant};
 
 use paceline_host::observe::Observer;
+use paceline_model::Throughput;
+use serde::{Deserialize, Serialize};
 
 pub use loops::{Batch, awaiting, blocking};
+pub use threads::on_threads;
 
 /// A timed loop. Each call goes on from the state that the last one left.
 pub type TimedLoop<'a> = dyn FnMut(Extent, &mut dyn Observer) -> Timing + 'a;
@@ -28,6 +35,24 @@ impl Extent {
 /// It is `Send` so that a bencher is, as criterion's is.
 pub trait Driver: Send {
     fn drive(&mut self, timed_loop: &mut TimedLoop<'_>);
+
+    /// The batches for a loop that would otherwise choose their length by the clock.
+    fn batch(&self) -> Option<Batch> {
+        None
+    }
+
+    /// Called at most once, as the benchmark's closure ends.
+    fn declare(&mut self, _declared: Declared) {}
+}
+
+/// What some harnesses know of a benchmark only once its closure has run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Declared {
+    pub throughput: Option<Throughput>,
+    /// The length of a batch, if the loop chose that by the clock.
+    pub batch: Option<u64>,
+    /// The closure timed nothing, and its harness allows that.
+    pub is_empty: bool,
 }
 
 /// What a timed loop measured.
@@ -49,6 +74,36 @@ pub trait Clock {
     fn zero(&self) -> Self::Value;
     fn add(&self, left: &Self::Value, right: &Self::Value) -> Self::Value;
     fn to_f64(&self, value: &Self::Value) -> f64;
+}
+
+/// Wall time, in nanoseconds.
+pub struct WallClock;
+
+impl Clock for WallClock {
+    type Started = Instant;
+    type Value = Duration;
+
+    #[inline(always)]
+    fn start(&self) -> Instant {
+        Instant::now()
+    }
+
+    #[inline(always)]
+    fn end(&self, started: Instant) -> Duration {
+        started.elapsed()
+    }
+
+    fn zero(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    fn add(&self, left: &Duration, right: &Duration) -> Duration {
+        *left + *right
+    }
+
+    fn to_f64(&self, value: &Duration) -> f64 {
+        value.as_nanos() as f64
+    }
 }
 
 /// Adds up a measurement over timed sections, and tells an observer of each.
