@@ -1,13 +1,32 @@
 //! The dependency lines of a cargo manifest.
 
+use cargo_metadata::{Metadata, Package};
 use toml_edit::{Item, TableLike};
+
+use crate::workload::libtest;
 
 pub const HARNESS: &str = "paceline";
 pub const CRITERION: &str = "criterion";
 pub const CODSPEED: &str = "codspeed-criterion-compat";
 pub const CRITERION2: &str = "criterion2";
-/// The crates with criterion's API, for each of which the reporter has a stand-in.
-pub const HARNESSES: [&str; 4] = [HARNESS, CRITERION, CODSPEED, CRITERION2];
+pub const DIVAN: &str = "divan";
+pub const CODSPEED_DIVAN: &str = "codspeed-divan-compat";
+pub const BENCHER: &str = "bencher";
+/// The crates for which the reporter has a stand-in.
+pub const HARNESSES: [&str; 7] =
+    [HARNESS, CRITERION, CODSPEED, CRITERION2, DIVAN, CODSPEED_DIVAN, BENCHER];
+/// It only passes the API of `bencher` on, and so gets the stand-in for that.
+const CODSPEED_BENCHER: &str = "codspeed-bencher-compat";
+
+/// Whether any member names a harness that has a stand-in, or has `#[bench]` functions.
+pub fn has_harness(workspace: &Metadata) -> bool {
+    let is_harness = |name: &str| HARNESSES.contains(&name) || name == CODSPEED_BENCHER;
+    let has = |package: &Package| {
+        package.dependencies.iter().any(|it| is_harness(&it.name))
+            || package.targets.iter().any(libtest::has_benchmarks)
+    };
+    workspace.packages.iter().any(has)
+}
 
 /// Every dependency table of a package or a workspace, for every platform.
 pub fn tables(parent: &mut dyn TableLike) -> Vec<&mut dyn TableLike> {

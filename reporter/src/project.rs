@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use cargo_metadata::{Metadata, MetadataCommand, Package, PackageId};
+use cargo_metadata::{Metadata, MetadataCommand};
 use paceline_model::store;
 
 use crate::comparison::Comparison;
@@ -94,15 +94,4 @@ impl Project {
 pub fn workspace_of(cargo: &mut Command) -> Result<Metadata> {
     let json = process::capture(cargo.args(["metadata", "--no-deps", "--format-version=1"]))?;
     Ok(MetadataCommand::parse(json)?)
-}
-
-/// The workspace's members, and the other packages in its folder that they can depend on.
-pub fn own_packages(cargo: &mut Command, triple: &str) -> Result<Vec<PackageId>> {
-    cargo.args(["metadata", "--all-features", "--format-version=1", "--filter-platform", triple]);
-    let all = MetadataCommand::parse(process::capture(cargo)?)?;
-    let is_own = |package: &&Package| {
-        all.workspace_members.contains(&package.id)
-            || package.source.is_none() && package.manifest_path.starts_with(&all.workspace_root)
-    };
-    Ok(all.packages.iter().filter(is_own).map(|package| package.id.clone()).collect())
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use cargo_metadata::semver::Version;
@@ -66,9 +67,26 @@ impl Toolchain {
     }
 }
 
+/// Runs a command whose answer depends only on the toolchain. Each side asks the same few questions,
+/// and starting a compiler is slow, so the answer is kept for folders that pin the same one.
+pub fn ask(command: &mut Command) -> Result<String> {
+    static ANSWERS: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+    let answers = || ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
+    let (words, variables) =
+        (Vec::from_iter(command.get_args()), Vec::from_iter(command.get_envs()));
+    let pinned = command.get_current_dir().and_then(pin);
+    let question = format!("{:?}", (command.get_program(), words, variables, pinned));
+    if let Some(answer) = answers().get(&question) {
+        return Ok(answer.clone());
+    }
+    let answer = process::capture(command)?;
+    answers().insert(question, answer.clone());
+    Ok(answer)
+}
+
 /// The version that `rustc` has, if that is too old. It installs nothing to find out.
 pub fn too_old(rustc: &mut Command) -> Option<String> {
-    let version = match process::capture(rustc.env("RUSTUP_AUTO_INSTALL", "0").arg("--version")) {
+    let version = match ask(rustc.env("RUSTUP_AUTO_INSTALL", "0").arg("--version")) {
         Ok(version) => version.trim().trim_start_matches("rustc ").to_owned(),
         Err(_) => pinned_channel(rustc.get_current_dir()?)?,
     };
@@ -78,8 +96,9 @@ pub fn too_old(rustc: &mut Command) -> Option<String> {
 /// The toolchain that rustup has chosen for a folder. A copy of the folder would miss an override.
 pub fn active_in(folder: &Path) -> Option<String> {
     let mut rustup = process::command("rustup");
-    let answer =
-        process::capture(rustup.args(["show", "active-toolchain"]).current_dir(folder)).ok()?;
+    // The variable makes the question another for each folder.
+    rustup.args(["show", "active-toolchain"]).current_dir(folder).env("PWD", folder);
+    let answer = ask(&mut rustup).ok()?;
     let (name, why) = answer.trim().split_once(" (")?;
     why.starts_with("directory override").then(|| name.to_owned())
 }

@@ -66,6 +66,7 @@ impl Served for Worker {
     fn inspect(&mut self, inspection: Inspection) -> Result<Reply, String> {
         let findings = self.attempt(|program| match inspection {
             Inspection::Count { iterations, plan } => count(program, iterations, plan),
+            Inspection::Allocations { .. } => Ok(Findings::default()),
             Inspection::Sample { iterations, plan } => {
                 let passes = (0..iterations).map(|_| sample(program, &plan));
                 Ok(blend(passes.collect::<Result<_>>()?))
@@ -132,7 +133,7 @@ fn sample(program: &Program, plan: &SamplePlan) -> Result<Findings> {
     let plan = SamplePlan {
         interval: program.sampling_interval.unwrap_or(plan.interval),
         data_limit: program.data_limit.unwrap_or(plan.data_limit),
-        root: plan.root.clone(),
+        ..plan.clone()
     };
     let recording = RecordingPlan { log_switches: true, ..RecordingPlan::default() };
     let mut runs = Runs { program, recording: Some(recording), last: None };

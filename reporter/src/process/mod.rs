@@ -1,6 +1,7 @@
 //! Child processes: none sees a token, and none outlives the reporter.
 
 mod group;
+pub mod platform;
 pub mod reaper;
 mod spawn;
 mod tail;

@@ -4,6 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use toml::{Table, Value};
+use toml_edit::{DocumentMut, Item};
+
+use super::packages::Renamed;
+use crate::dependencies;
 
 const DEV_DEPENDENCIES: &str = "dev-dependencies";
 
@@ -39,14 +43,43 @@ pub fn with_bench(
     Ok(base.to_string())
 }
 
-/// Adds those that only the head has, for its dev-dependencies to inherit.
-pub fn with_workspace_dependencies(base: &str, head: &str) -> Result<String> {
+/// Adds `members`, and what only the head's workspace has for its members to inherit.
+pub fn with_workspace(base: &str, head: &str, members: &[&Path]) -> Result<String> {
     let (mut base, head): (Table, Table) = (base.parse()?, head.parse()?);
-    let place = ["workspace", "dependencies"];
-    for (name, line) in table_at(&head, &place).into_iter().flatten() {
-        table_made_at(&mut base, &place)?.entry(name.clone()).or_insert_with(|| line.clone());
+    for place in ["dependencies", "package", "lints"].map(|key| ["workspace", key]) {
+        for (name, line) in table_at(&head, &place).into_iter().flatten() {
+            table_made_at(&mut base, &place)?.entry(name.clone()).or_insert_with(|| line.clone());
+        }
+    }
+    for member in members {
+        let workspace = table_made_at(&mut base, &["workspace"])?;
+        let list = workspace.entry("members").or_insert_with(|| Value::Array(Vec::new()));
+        let list = list.as_array_mut().context("`members` is not an array")?;
+        list.push(member.to_string_lossy().into_owned().into());
     }
     Ok(base.to_string())
+}
+
+/// Gives packages the head's names. One that depends on such a package keeps its name for it.
+pub fn with_names(base: &str, renamed: &Renamed) -> Result<String> {
+    let mut manifest: DocumentMut = base.parse()?;
+    for table in dependencies::tables(manifest.as_table_mut()) {
+        for (key, line) in table.iter_mut().filter(|(_, line)| line.get("path").is_some()) {
+            if let Some(to) =
+                dependencies::package(key.get(), line).and_then(|it| renamed.0.get(it))
+            {
+                line["package"] = toml_edit::value(&to.name);
+            }
+        }
+    }
+    let own = manifest.get("package").and_then(|it| it.get("name")).and_then(Item::as_str);
+    if let Some(to) = own.and_then(|it| renamed.0.get(it)) {
+        manifest["package"]["name"] = toml_edit::value(&to.name);
+        if let Some(library) = &to.library {
+            manifest["lib"]["name"] = toml_edit::value(&library.head);
+        }
+    }
+    Ok(manifest.to_string())
 }
 
 fn table_at<'a>(table: &'a Table, keys: &[&str]) -> Option<&'a Table> {
@@ -70,7 +103,7 @@ mod tests {
         let head = "dependencies.fast = '2'\nworkspace.dependencies = { fast = '2', rand = '3' }\nbench = [{ name = 'b', harness = false }, { name = 'other' }]\ntarget.unix.dev-dependencies.rand.workspace = true";
         let merged =
             with_bench(base, head, "b", "benches/b.rs".as_ref(), |name| name == "old").unwrap();
-        let merged: Table = with_workspace_dependencies(&merged, head).unwrap().parse().unwrap();
+        let merged: Table = with_workspace(&merged, head, &[]).unwrap().parse().unwrap();
         let expected = "dependencies.fast = '1'\nworkspace.dependencies = { fast = '1', rand = '3' }\nbench = [{ name = 'old' }, { name = 'b', harness = false, path = 'benches/b.rs' }]\ntarget.unix.dev-dependencies.rand.workspace = true";
         assert_eq!(merged, expected.parse().unwrap());
     }

@@ -10,12 +10,13 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use cargo_metadata::Package;
 use walkdir::WalkDir;
 
+use super::cache::digest;
 use super::library_files::LibraryFiles;
 use super::links::remove;
 use super::named_paths::{NamedPaths, is_rust};
+use super::packages::{self, Renamed};
 use super::{Build, bench_manifest, items};
 use crate::files::{read_text, write_if_changed};
 use crate::git::Repository;
@@ -28,6 +29,11 @@ pub struct BenchSources {
     /// The root of the head's copy. All other paths are from a copy's root.
     tree: PathBuf,
     pub targets: BTreeMap<Workload, TargetSources>,
+    /// The head's bench targets in new packages that the base cannot be given.
+    pub without_base: BTreeSet<Workload>,
+    renamed: Renamed,
+    /// The folders of those that it can, each with its files.
+    new_members: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,12 +60,16 @@ impl TargetSources {
 
 impl BenchSources {
     pub fn edited(builds: Sides<&Build>, repository: &Repository) -> Result<Self> {
-        let mut edited = Self { tree: builds.head.tree.clone(), targets: BTreeMap::new() };
+        let mut edited = Self { tree: builds.head.tree.clone(), ..Self::default() };
         let commits = builds.map(|build| build.variant.source.commit());
         if commits.base == commits.head {
             return Ok(edited);
         }
         let library = LibraryFiles::of(builds);
+        edited.renamed = packages::renamed(builds.base, builds.head);
+        edited.new_members = packages::added_for_benches(builds, &edited.renamed);
+        let is_of_base = |file: &PathBuf| library.has(file) && builds.base.tree.join(file).exists();
+        edited.new_members.values_mut().for_each(|files| files.retain(|it| !is_of_base(it)));
         let executables = builds.base.executables.iter().chain(&builds.head.executables);
         let code = executables.flat_map(|it| &it.sources).filter(|it| is_rust(it));
         let code = BTreeSet::from_iter(
@@ -75,10 +85,14 @@ impl BenchSources {
         });
 
         for key in builds.head.executables.iter().map(|executable| &executable.key) {
-            let Some(mut target) = key.as_bench().and_then(|it| compiled(builds, it, &library))
-            else {
+            let Some(bench) = key.as_bench().filter(|_| builds.base.workspace.is_some()) else {
                 continue;
             };
+            let Some(package) = edited.folders_of(builds, &bench.package) else {
+                edited.without_base.insert(key.clone());
+                continue;
+            };
+            let Some(mut target) = compiled(builds, bench, package, &library) else { continue };
             if !data.is_empty() {
                 let named =
                     NamedPaths::in_files(target.files.iter().map(|it| edited.tree.join(it)));
@@ -102,8 +116,63 @@ impl BenchSources {
         Ok(edited)
     }
 
-    /// Puts them in the base's copy. `workspace` is the path from a copy's root to the workspace's.
-    pub(super) fn copy_to(&self, tree: &Path, workspace: &Path) -> Result<()> {
+    /// Where one of the head's packages is on each side, once the base has these sources.
+    fn folders_of(&self, builds: Sides<&Build>, package: &str) -> Option<Sides<PathBuf>> {
+        let folders = builds.map(|it| packages::folder_of(it, packages::named(it, package)?));
+        let head = folders.head?;
+        let is_in_place = self.new_members.contains_key(&head)
+            || self.renamed.0.values().any(|it| it.name == package);
+        Some(Sides { base: folders.base.or(is_in_place.then(|| head.clone()))?, head })
+    }
+
+    /// All that [`copy_to`](Self::copy_to) may read.
+    fn inputs(&self) -> impl Iterator<Item = PathBuf> {
+        let files = self.targets.values().flat_map(|it| &it.files);
+        let folders = self.targets.values().flat_map(|it| it.package.head.ancestors());
+        let folders = folders.chain(self.new_members.keys().map(PathBuf::as_path));
+        let manifests = folders.map(|it| it.join("Cargo.toml"));
+        files.chain(self.new_members.values().flatten()).cloned().chain(manifests)
+    }
+
+    /// The same sources, which no longer need the head's copy.
+    pub fn copied_into(self, folder: &Path) -> Result<Self> {
+        for file in self.inputs().filter(|it| self.tree.join(it).is_file()) {
+            let (from, to) = (self.tree.join(&file), folder.join(&file));
+            fs::create_dir_all(to.parent().unwrap_or(folder))?;
+            if file.ends_with("Cargo.toml") {
+                fs::write(to, self.manifest_for(&from, folder)?)?;
+            } else {
+                fs::write(to, fs::read(from)?)?;
+            }
+        }
+        Ok(Self { tree: folder.to_owned(), ..self })
+    }
+
+    /// A path in the head's manifest may have been pointed at the head's copy.
+    fn manifest_for(&self, manifest: &Path, tree: &Path) -> Result<String> {
+        Ok(read_text(manifest)?.replace(&*self.tree.to_string_lossy(), &tree.to_string_lossy()))
+    }
+
+    /// Changes whenever what [`copy_to`](Self::copy_to) would write does.
+    pub(super) fn digest(&self) -> String {
+        let contents =
+            Vec::from_iter(self.inputs().map(|it| digest(&fs::read(self.tree.join(it)).ok())));
+        digest(&(format!("{:?}", (&self.targets, &self.renamed, &self.new_members)), contents))
+    }
+
+    /// Those that the copy at `tree` gains.
+    pub(super) fn new_manifests(&self, tree: &Path) -> Vec<PathBuf> {
+        self.new_members.keys().map(|folder| tree.join(folder).join("Cargo.toml")).collect()
+    }
+
+    /// Puts them in the base's copy, which has these `manifests`. `workspace` is the path from a
+    /// copy's root to the workspace's.
+    pub(super) fn copy_to(
+        &self,
+        tree: &Path,
+        workspace: &Path,
+        manifests: &[PathBuf],
+    ) -> Result<()> {
         let inside = tree.canonicalize()?;
         let write = |path: &Path, contents: &[u8]| {
             let folder = path.parent().context("a file has no folder")?;
@@ -116,11 +185,32 @@ impl BenchSources {
             fs::create_dir_all(folder)?;
             write_if_changed(path, contents)
         };
-        // A path in the head's manifest may have been pointed at the head's copy.
-        let manifest_of_head = |folder: &Path| {
-            let text = read_text(&self.tree.join(folder).join("Cargo.toml"))?;
-            anyhow::Ok(text.replace(&*self.tree.to_string_lossy(), &tree.to_string_lossy()))
-        };
+        let manifest_of_head =
+            |folder: &Path| self.manifest_for(&self.tree.join(folder).join("Cargo.toml"), tree);
+        for manifest in manifests.iter().filter(|_| !self.renamed.0.is_empty()) {
+            // One that cannot be read is a template, or a test's fixture.
+            let renamed =
+                read_text(manifest).and_then(|it| bench_manifest::with_names(&it, &self.renamed));
+            renamed.iter().try_for_each(|text| write(manifest, text.as_bytes()))?;
+        }
+        for package in self.renamed.0.values() {
+            let Some(Sides { base, head }) =
+                package.library.as_ref().filter(|it| it.base != it.head)
+            else {
+                continue;
+            };
+            // A package's binaries are built with its benchmarks, and use the library's former name.
+            for main in package.binaries.iter().map(|file| tree.join(file)) {
+                let text = read_text(&main)?.replace(&format!("extern crate {base};"), "");
+                write(&main, format!("{text}\nextern crate {head} as {base};\n").as_bytes())?;
+            }
+        }
+        for (folder, files) in &self.new_members {
+            for file in files {
+                write(&tree.join(file), &fs::read(self.tree.join(file))?)?;
+            }
+            write(&tree.join(folder).join("Cargo.toml"), manifest_of_head(folder)?.as_bytes())?;
+        }
         for (key, target) in &self.targets {
             for file in &target.files {
                 let place = tree.join(target.in_base(file));
@@ -145,9 +235,12 @@ impl BenchSources {
             write(&manifest, merged.as_bytes())?;
         }
         let manifest = tree.join(workspace).join("Cargo.toml");
-        let merged = bench_manifest::with_workspace_dependencies(
+        let merged = bench_manifest::with_workspace(
             &read_text(&manifest)?,
             &manifest_of_head(workspace)?,
+            &Vec::from_iter(
+                self.new_members.keys().filter_map(|it| it.strip_prefix(workspace).ok()),
+            ),
         )?;
         write(&manifest, merged.as_bytes())
     }
@@ -171,19 +264,16 @@ fn changed_files(builds: Sides<&Build>, repository: &Repository) -> Result<BTree
     Ok(files)
 }
 
-/// What the compiler read for it on either side. `None` if the base lacks its package.
+/// What the compiler read for it on either side.
 fn compiled(
     builds: Sides<&Build>,
     target: &CargoTarget,
+    package: Sides<PathBuf>,
     library: &LibraryFiles,
 ) -> Option<TargetSources> {
-    let packages = builds.map(|build| package_named(build, &target.package)).both()?;
-    let package = Sides::from_fn(|side| {
-        builds[side].relative(packages[side].manifest_path.parent()?.as_std_path())
-    });
-    let package = package.both()?;
+    let of_head = packages::named(builds.head, &target.package)?;
     let is_target = |it: &&cargo_metadata::Target| it.is_bench() && it.name == target.name;
-    let root = packages.head.targets.iter().find(is_target)?;
+    let root = of_head.targets.iter().find(is_target)?;
     let root = builds.head.relative(root.src_path.as_std_path())?;
 
     let read = |build: &Build| -> Vec<PathBuf> {
@@ -196,16 +286,10 @@ fn compiled(
     };
     let of_base = read(builds.base).into_iter();
     let of_base = of_base.map(|file| moved(&file, &package.base, &package.head));
-    let files = read(builds.head)
-        .into_iter()
-        .chain(of_base)
-        .chain(library.helpers_of(packages.head).cloned());
+    let files =
+        read(builds.head).into_iter().chain(of_base).chain(library.helpers_of(of_head).cloned());
     let files = files.filter(|file| !library.has(file) && !file.ends_with("Cargo.toml"));
     Some(TargetSources { files: files.chain([root.clone()]).collect(), package, root })
-}
-
-fn package_named<'a>(build: &'a Build, name: &str) -> Option<&'a Package> {
-    build.workspace.as_ref()?.packages.iter().find(|package| *package.name == name)
 }
 
 fn moved(file: &Path, from: &Path, to: &Path) -> PathBuf {

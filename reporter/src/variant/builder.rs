@@ -1,5 +1,6 @@
 //! The steps from a variant to its build.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -7,19 +8,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use paceline_host::testbed;
 
-use super::cargo::{Cargo, Tools};
+use super::cache::{Cache, Contents};
+use super::cargo::failure;
+use super::compile::Meanwhile;
 use super::ignored::IgnoredFiles;
-use super::resolution::Resolution;
 use super::scratch::Scratch;
+use super::setup::{self, Outcome};
 use super::stand_ins::StandIns;
-use super::targets::Selection;
-use super::{Build, Source, Variant, cache, commands, differences, seed};
-use crate::dependencies::HARNESSES;
+use super::{Build, Source, Variant, commands, differences};
 use crate::git::Repository;
 use crate::project::Project;
 use crate::settings::{CommandSettings, Settings};
-use crate::sides::Which;
-use crate::toolchain::{self, Toolchain};
+use crate::sides::{Sides, Which};
 use crate::workload::Workload;
 use crate::{console, process};
 
@@ -56,7 +56,11 @@ pub struct Builder<'a> {
     /// The variables that `setup` last ran with in the working tree.
     set_up_with: Option<BTreeMap<String, String>>,
     /// The bench targets to build, if not all that are selected.
-    only: Option<BTreeSet<Workload>>,
+    pub(super) only: Option<BTreeSet<Workload>>,
+    pub(super) cache: Cache,
+    pub(super) stand_ins: StandIns,
+    /// The working tree's commit, if it has no edits.
+    clean_commit: OnceCell<Option<String>>,
     _turn: File,
 }
 
@@ -90,6 +94,9 @@ impl<'a> Builder<'a> {
             checkout,
             set_up_with: None,
             only: None,
+            cache: Cache::open(&project.output)?,
+            stand_ins: StandIns::write(&project.output)?,
+            clean_commit: OnceCell::new(),
             _turn: turn,
         })
     }
@@ -100,27 +107,80 @@ impl<'a> Builder<'a> {
         self.only = Some(targets.clone());
     }
 
-    /// A side holds one variant at a time: this one replaces the last that was built in `role`.
+    /// A side holds one variant at a time: this one may replace the last that was built in `role`.
     pub fn build(&mut self, variant: &Variant, role: Role) -> Result<Build> {
-        self.check_has_workloads()?;
-        if role.head().is_some_and(|head| head.executables.is_empty()) && self.commands.is_empty() {
-            return Ok(Build::default());
+        match role {
+            Role::Head => self.attempt_head(variant, None)?.checked(),
+            Role::Base { head } if self.has_nothing_to_compare(head) => Ok(Build::default()),
+            Role::Base { head } => Ok(self.attempt(variant, role, None)?.with_obstacle_for(head)),
         }
-        self.attempt(variant, role, true)
     }
 
-    fn attempt(&mut self, variant: &Variant, role: Role, may_retry: bool) -> Result<Build> {
-        let stand_ins = StandIns::write(&self.project.output)?;
+    /// The same for both sides, at once where that is quicker.
+    pub fn build_both(&mut self, variants: Sides<&Variant>) -> Result<Sides<Build>> {
+        let Sides { base, head } = self.attempt_both(variants)?;
+        Ok(Sides { base, head: head.checked()? })
+    }
+
+    /// The same, but a head that does not build is no error. Its base is then empty.
+    pub fn attempt_both(&mut self, variants: Sides<&Variant>) -> Result<Sides<Build>> {
+        if variants.base == variants.head {
+            let head = self.attempt_head(variants.head, None)?;
+            return Ok(Sides { base: head.clone(), head });
+        }
+        self.cache.reserve(Which::Base, &self.contents_of(variants.base));
+        let mut base = None;
+        let mut build_base = |builder: &mut Self, head: &Build| {
+            base = Some(builder.attempt(variants.base, Role::Base { head }, None));
+        };
+        let mut head = self.attempt_head(variants.head, Some(&mut build_base));
+        process::check_interrupt()?;
+        if base.is_some() && may_be_due_to_the_other(&head) {
+            head = self.attempt_head(variants.head, None);
+        }
+        let mut head = head?;
+        let mut base = match base.filter(|it| !may_be_due_to_the_other(it)) {
+            _ if head.errors().next().is_some() || self.has_nothing_to_compare(&head) => {
+                Build::default()
+            }
+            Some(base) => base?.with_obstacle_for(&head),
+            None => self.build(variants.base, Role::Base { head: &head })?,
+        };
+        head.fail_newly_broken_libtest(&mut base);
+        Ok(Sides { base, head })
+    }
+
+    fn has_nothing_to_compare(&self, head: &Build) -> bool {
+        head.executables.is_empty() && self.commands.is_empty()
+    }
+
+    fn attempt_head(&mut self, variant: &Variant, meanwhile: Meanwhile<'_, 'a>) -> Result<Build> {
+        let mut head = self.attempt(variant, Role::Head, meanwhile)?;
+        // A generator that was compiled in the working tree writes there, even for the copy's build.
+        let is_behind = || {
+            let ignored = Repository { root: head.checkout.clone() }.ignored().unwrap_or_default();
+            ignored.iter().any(|path| !head.tree.join(path).exists())
+        };
+        if variant.source == Source::WorkingTree && !head.broken.is_empty() && is_behind() {
+            head = self.attempt(variant, Role::Head, None)?;
+        }
+        head.skip_stale_libtest();
+        Ok(head)
+    }
+
+    fn attempt(
+        &mut self,
+        variant: &Variant,
+        role: Role,
+        meanwhile: Meanwhile<'_, 'a>,
+    ) -> Result<Build> {
+        self.check_has_workloads()?;
         let mut build = Build { variant: variant.clone(), ..Build::default() };
         let checkout = self.folder_to_copy(&variant.source);
         build.checkout.clone_from(&checkout);
         let scratch = match &variant.source {
-            Source::WorkingTree => {
-                self.copy_working_tree(&mut build, role, &checkout, &stand_ins)?
-            }
-            Source::Commit(commit) => {
-                Some(self.copy_commit(commit, &mut build, role, &checkout, &stand_ins)?)
-            }
+            Source::WorkingTree => self.copy_working_tree(&mut build, role, &checkout)?,
+            Source::Commit(commit) => Some(self.copy_commit(commit, &mut build, role, &checkout)?),
         };
         if let Some(head) = role.head() {
             let has_own_toolchains = !(build.is_toolchain_replaced || head.is_toolchain_replaced);
@@ -131,26 +191,38 @@ impl<'a> Builder<'a> {
                 has_own_toolchains,
             ));
         }
-        if let Some(scratch) = scratch.filter(|_| self.project.workspace.is_some()) {
+        build.testbed = testbed::detect();
+        if build.obstacle.is_some() {
+            return Ok(build);
+        }
+        build.copy_state = scratch.as_ref().map(|it| it.state.clone()).unwrap_or_default();
+        // The head's bench sources may include a file that the base's own only read.
+        if variant.bench_sources.is_some() {
+            build.link_ignored(variant.ignored.linked.clone())?;
+        }
+        match &scratch {
             // The warnings may be why it does not build.
-            self.compile(&mut build, role, &scratch, &stand_ins)
-                .inspect_err(|_| build.warnings.iter().for_each(|it| console::warning(it)))?;
-            // A generator that was compiled in the working tree writes there, even for the copy's build.
-            let may_be_generated = may_retry && variant.source == Source::WorkingTree;
-            if may_be_generated && !build.broken.is_empty() && scratch.is_behind() {
-                return self.attempt(variant, role, false);
-            }
-        } else {
-            build.testbed = testbed::detect();
+            Some(scratch) if self.project.workspace.is_some() => self
+                .compile(&mut build, role, scratch, meanwhile)
+                .inspect_err(|_| build.warnings.iter().for_each(|it| console::warning(it)))?,
+            Some(scratch) => scratch.mark_set_up()?,
+            None => {}
         }
+        build.link_ignored(variant.ignored.linked.clone())?;
         self.add_commands(&mut build)?;
-        match build.broken.first().filter(|_| role.side() == Which::Head) {
-            Some((key, error)) if key.is_command() => {
-                bail!("on the head, {key} does not build: {error}")
-            }
-            Some((key, error)) => bail!("the head's bench target {key} does not build: {error}"),
-            None => Ok(build),
-        }
+        Ok(build)
+    }
+
+    fn contents_of(&self, variant: &Variant) -> Contents {
+        let clean_commit = || {
+            let head = Repository { root: self.checkout.clone() }.head().ok()?;
+            (!head.dirty).then_some(head.commit)
+        };
+        let commit = match variant.source {
+            Source::WorkingTree => self.clean_commit.get_or_init(clean_commit).as_deref(),
+            Source::Commit(_) => None,
+        };
+        Contents::of(variant, &self.project.root, commit)
     }
 
     fn check_has_workloads(&self) -> Result<()> {
@@ -184,7 +256,6 @@ impl<'a> Builder<'a> {
         build: &mut Build,
         role: Role,
         checkout: &'b Path,
-        stand_ins: &StandIns,
     ) -> Result<Option<Scratch<'b>>>
     where
         'a: 'b,
@@ -192,191 +263,123 @@ impl<'a> Builder<'a> {
         console::status("Building", &format!("the {}", role.side().name()));
         (build.tree, build.root) = (checkout.to_owned(), self.project.root.clone());
         self.choose_tools(build, role)?;
+        // Before `setup`, whose files could make the working tree look edited.
+        let contents = self.contents_of(&build.variant);
         if self.set_up_with.as_ref() != Some(&build.tools.environment) {
-            set_up(&self.project.root, self.settings, &build.tools)?;
+            setup::in_working_tree(&self.project.root, self.settings, &build.tools)?;
             self.set_up_with = Some(build.tools.environment.clone());
         }
         if self.project.workspace.is_none() {
             return Ok(None);
         }
-        let mut scratch = Scratch::new(checkout, self.project, role.side())?;
-        scratch.mirror(stand_ins, &self.settings.build.shared)?;
+        let slot = self.cache.take(role.side(), contents)?;
+        let mut scratch = Scratch::new(checkout, self.project, role.side(), slot)?;
+        scratch.mirror(&self.stand_ins, &self.settings.build.shared)?;
         build.tree = scratch.root.clone();
         Ok(Some(scratch))
     }
 
     fn copy_commit<'b>(
-        &self,
+        &mut self,
         commit: &str,
         build: &mut Build,
         role: Role,
         checkout: &'b Path,
-        stand_ins: &StandIns,
     ) -> Result<Scratch<'b>>
     where
         'a: 'b,
     {
         let (side, settings) = (role.side().name(), &self.settings.build);
         console::status("Building", &format!("the {side}, {}", &commit[..7]));
-        let mut scratch = Scratch::new(checkout, self.project, role.side())?;
+        let slot = self.cache.take(role.side(), self.contents_of(&build.variant))?;
+        let mut scratch = Scratch::new(checkout, self.project, role.side(), slot)?;
         (build.tree, build.root) = (scratch.root.clone(), scratch.workspace.clone());
-        let head_lock =
-            role.head().and_then(|it| Some(&*it.resolution.as_ref()?.with_real_harnesses));
         let repository = Repository { root: checkout.to_owned() };
+        let workspace = self.project.root.strip_prefix(checkout)?;
+        // Only `setup` needs it this early. Without it, the copy is the same on either side.
+        let needs_lock = !settings.setup.is_empty()
+            && repository.file_at(commit, &workspace.join("Cargo.lock"))?.is_none();
+        let head_lock = role.head().filter(|_| needs_lock).and_then(|it| it.resolution.as_ref());
+        let head_lock = head_lock.map(|it| &*it.with_real_harnesses);
         let configuration = IgnoredFiles::configuration(&repository, &self.project.root);
-        let inputs =
-            (&settings.setup, build.variant.environment.clone(), head_lock, &configuration);
-        let is_set_up =
-            scratch.check_out(commit, stand_ins, &settings.shared, inputs, &mut build.warnings)?;
+        let Variant { environment, bench_sources, ignored, .. } = build.variant.clone();
+        let added = (ignored.digest(checkout), bench_sources.as_ref().map(|it| it.digest()));
+        let inputs = (&settings.setup, environment, head_lock, &configuration, added);
+        scratch.check_out(
+            commit,
+            &self.stand_ins,
+            &settings.shared,
+            inputs,
+            &mut build.warnings,
+        )?;
         configuration.give(checkout, &scratch.root)?;
         self.choose_tools(build, role)?;
-        if !is_set_up {
-            let set_up = || self.set_up_copy(&build.root, &build.tools, side);
-            let warning = scratch.with_lock_file(head_lock, set_up)?;
-            if warning.is_none() {
-                scratch.mark_set_up()?;
+        scratch.manifests.extend(bench_sources.iter().flat_map(|it| it.new_manifests(&build.tree)));
+        if !scratch.is_newly_exported() {
+            return Ok(scratch);
+        }
+
+        let set_up = || setup::in_copy(&build.root, self.settings, &build.tools);
+        let mut outcome = scratch.with_lock_file(head_lock, set_up)?;
+        // Only now, so that the commit has had its chance to make them itself.
+        let copied = IgnoredFiles { copied: ignored.copied, ..IgnoredFiles::default() };
+        copied.give(checkout, &scratch.root)?;
+        if matches!(outcome, Outcome::Failed(_)) && !copied.copied.is_empty() {
+            outcome = scratch.with_lock_file(head_lock, set_up)?;
+        }
+        match outcome {
+            Outcome::Done => {}
+            Outcome::DoneWithOwn => {
+                scratch.forget();
+                build.warnings.push(format!(
+                    "the working tree's `setup` fails on the {side}, so each side ran its own"
+                ));
             }
-            build.warnings.extend(warning);
-        }
-        let Variant { bench_sources, ignored, .. } = &build.variant;
-        if bench_sources.is_some() || *ignored != IgnoredFiles::default() {
-            // The next build must start from the commit's own files.
-            scratch.forget();
-            ignored.give(checkout, &scratch.root)?;
-        }
-        if !ignored.copied.is_empty() {
-            scratch.touch_build_scripts();
+            Outcome::Failed(why) => build.obstacle = Some(why),
         }
         if let Some(sources) = bench_sources {
-            sources.copy_to(&scratch.root, self.project.root.strip_prefix(checkout)?)?;
+            sources.copy_to(&scratch.root, workspace, &scratch.manifests)?;
         }
         Ok(scratch)
     }
+}
 
-    /// `setup` may name a script that the commit does not have yet. Returns a warning if so.
-    fn set_up_copy(&self, root: &Path, tools: &Tools, side: &str) -> Result<Option<String>> {
-        let Err(error) = set_up(root, self.settings, tools) else { return Ok(None) };
-        process::check_interrupt()?;
-        match Settings::load(root) {
-            Ok(own) if own.build.setup != self.settings.build.setup => set_up(root, &own, tools)?,
-            _ => return Err(error),
-        }
-        Ok(Some(format!(
-            "the working tree's `setup` fails on the {side}, so each side ran its own"
-        )))
-    }
-
-    /// Each side has its own toolchain, unless either is too old. Then both have the head's.
-    fn choose_tools(&self, build: &mut Build, role: Role) -> Result<()> {
-        let (side, environment) = (role.side().name(), build.variant.environment.clone());
-        let is_asked_for =
-            ["RUSTUP_TOOLCHAIN", "RUSTC"].iter().any(|it| environment.contains_key(*it));
-        let own_toolchain = environment.contains_key("RUSTUP_TOOLCHAIN")
-            || differences::toolchains_differ(&build.root, &self.project.root);
-        build.tools = Tools { own_toolchain, environment };
-        let Some(workspace) = &self.project.workspace else { return Ok(()) };
-        if !own_toolchain && let Some(name) = toolchain::active_in(&self.project.root) {
-            build.tools.environment.insert("RUSTUP_TOOLCHAIN".to_owned(), name);
-        }
-        let mut dependencies = workspace.packages.iter().flat_map(|it| &it.dependencies);
-        if !dependencies.any(|it| HARNESSES.contains(&&*it.name)) {
-            return Ok(());
-        }
-        let old = toolchain::too_old(&mut build.tools.command("rustc", &build.root));
-        let toolchain = match (&old, role.head()) {
-            (Some(old), _) if is_asked_for => bail!(
-                "the {side} was given Rust {old}, which is too old for Paceline's harness; give it {} or later",
-                env!("CARGO_PKG_RUST_VERSION")
-            ),
-            (Some(old), None) => Toolchain::in_place_of(old)?,
-            (_, Some(head)) if !is_asked_for && (old.is_some() || head.is_toolchain_replaced) => {
-                Toolchain::of(|| head.tools.command("rustc", &head.root))?
-            }
-            _ => return Ok(()),
-        };
-        build.tools.environment.extend(toolchain.environment());
-        build.is_toolchain_replaced = true;
-        if let Some(old) = old.filter(|_| !role.head().is_some_and(|it| it.is_toolchain_replaced)) {
-            build.warnings.push(format!(
-                "the {side}'s Rust, {old}, is too old for Paceline's harness, so both sides were built with {}",
-                toolchain.version
-            ));
-        }
-        Ok(())
-    }
-
-    fn compile(
-        &self,
-        build: &mut Build,
-        role: Role,
-        scratch: &Scratch,
-        stand_ins: &StandIns,
-    ) -> Result<()> {
-        let (side, variant, tools) =
-            (role.side().name(), build.variant.clone(), build.tools.clone());
-        build.target_folder = cache::target_folder(&self.project.output, role.side(), &variant)?;
-        let folder = build.target_folder.clone();
-        let mut cargo =
-            Cargo::new(&scratch.workspace, folder, self.settings, &variant, &tools, role.head())?;
-        let unread = || match variant.source {
-            Source::WorkingTree => "cargo cannot resolve this workspace".to_owned(),
-            Source::Commit(_) => {
-                format!("cargo cannot read the {side}; name another with --{side}")
-            }
-        };
-        let of_head = role.head().and_then(|head| head.resolution.as_ref());
-        let read = cargo.workspace().and_then(|workspace| {
-            Ok((workspace, Resolution::find(scratch, &cargo, stand_ins, of_head)?))
-        });
-        let (workspace, mut resolution) = match (read, role.head()) {
-            (Err(error), Some(head)) if is_in_a_manifest(&format!("{error:#}")) => {
-                let compiled = head.executables.iter().filter(|it| it.path != Path::new(""));
-                build.broken.extend(compiled.map(|it| (it.key.clone(), format!("{error:#}"))));
-                return Ok(());
-            }
-            (read, _) => read.with_context(unread)?,
-        };
-        let locked = resolution.lock_file()?;
-        cargo.patches = stand_ins.patches(&locked.real_harnesses(&workspace))?;
-
-        let settings = &self.settings.build;
-        let mut selection = match role.head().and_then(|head| head.workspace.as_ref()) {
-            Some(of_head) => {
-                Selection::of_base(&workspace, &locked, of_head, settings, &mut build.warnings)
-            }
-            None => Selection::of_head(&workspace, &locked, settings),
-        }?;
-        if let Some(only) = &self.only {
-            selection.targets.retain(|target| only.contains(&Workload::Bench(target.clone())));
-        }
-        selection.features.extend(variant.features.iter().cloned());
-        let has_binaries = selection.add_binaries(&workspace, &self.commands);
-        // A binary that only the head has makes its command an added one.
-        if role.side() == Which::Head {
-            has_binaries?;
-        }
-        if let Some(head) = role.head().filter(|it| it.variant.environment == variant.environment) {
-            seed::copy_dependencies(head, &build.target_folder)?;
-        }
-        cargo.build(&workspace, selection, build)?;
-        cache::note_size(&build.target_folder)?;
-        build.warnings.extend(resolution.keep(scratch, side)?);
-        (build.workspace, build.resolution) = (Some(workspace), Some(resolution));
-        Ok(())
+/// Two builds at once need twice the memory, and their build scripts may write to one place.
+fn may_be_due_to_the_other(outcome: &Result<Build>) -> bool {
+    match outcome {
+        Ok(build) => build.errors().any(failure::is_of_build_script),
+        Err(error) => failure::is_for_want_of_room(&format!("{error:#}")),
     }
 }
 
-/// Whether cargo's complaint is about what the side's manifests say, and not about this machine.
-fn is_in_a_manifest(complaint: &str) -> bool {
-    let has = |signs: &[&str]| signs.iter().any(|sign| complaint.contains(sign));
-    has(&["Cargo.toml", "failed to select a version", "no matching package"])
-        && !has(&["offline", "failed to download", "failed to fetch", "failed to query"])
-}
+impl Build {
+    /// Why it, or each of its targets, does not build.
+    pub fn errors(&self) -> impl Iterator<Item = &str> {
+        self.obstacle.iter().chain(self.broken.iter().map(|(_, error)| error)).map(String::as_str)
+    }
 
-fn set_up(root: &Path, settings: &Settings, tools: &Tools) -> Result<()> {
-    let outcome = process::run_step(root, &settings.build.setup, &tools.environment);
-    process::check_interrupt()?;
-    outcome.with_context(|| {
-        format!("the `setup` command in paceline.toml failed in {}", root.display())
-    })
+    /// The head must build whole.
+    pub fn checked(self) -> Result<Self> {
+        match (&self.obstacle, self.broken.first()) {
+            (Some(why), _) => bail!("the head does not build: {why}"),
+            (_, Some((key, error))) if key.is_command() => {
+                bail!("on the head, {key} does not build: {error}")
+            }
+            (_, Some((key, error))) => {
+                bail!("the head's bench target {key} does not build: {error}")
+            }
+            _ => Ok(self),
+        }
+    }
+
+    /// What stopped the base as a whole has stopped each of the head's targets that it lacks.
+    fn with_obstacle_for(mut self, head: &Self) -> Self {
+        let Some(why) = self.obstacle.take() else { return self };
+        for key in head.executables.iter().map(|it| &it.key) {
+            if self.executable(key).is_none() && self.broken.iter().all(|(it, _)| it != key) {
+                self.broken.push((key.clone(), why.clone()));
+            }
+        }
+        self
+    }
 }

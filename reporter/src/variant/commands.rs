@@ -1,7 +1,7 @@
 //! Makes one side's `[[command]]` workloads ready to run.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
@@ -57,6 +57,13 @@ impl Builder<'_> {
 
 /// With a whole path into the checkout, the base would run the head's files and never differ.
 pub(super) fn check_is_relative(command: &CommandSettings, root: &Path) -> Result<()> {
+    if let Some(file) = found_inside(command, root) {
+        bail!(
+            "the command `{}` finds {} through PATH, which would be the head's on both sides; write it as a path from the root, or from `dir`",
+            command.name,
+            file.display()
+        );
+    }
     let root = root.to_string_lossy();
     let paths = [&command.dir].into_iter().chain(&command.stdin).filter_map(|path| path.to_str());
     let words = [&command.run, &command.args, &command.launcher, &command.build, &command.prepare]
@@ -78,6 +85,16 @@ pub(super) fn check_is_relative(command: &CommandSettings, root: &Path) -> Resul
     }
 }
 
+/// The command's program, if it has a bare name that `PATH` leads into the checkout for.
+fn found_inside(command: &CommandSettings, root: &Path) -> Option<PathBuf> {
+    let name = command.run.first().filter(|it| !it.contains(std::path::is_separator))?;
+    let path = command.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"))?;
+    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+    let file = folders.map(|folder| folder.join(name)).find(|file| file.is_file())?;
+    // A virtual environment's interpreter is a link to one outside.
+    file.canonicalize().ok()?.starts_with(root.canonicalize().ok()?).then_some(file)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -94,5 +111,22 @@ mod tests {
             ["./src/solver", "lib/src/a", "/src-data/a", "/usr/src"].map(is_refused),
             [false; 4]
         );
+    }
+
+    #[test]
+    fn a_program_is_refused_only_if_path_finds_it_in_the_checkout() {
+        let top = tempfile::tempdir().unwrap();
+        let [checkout, outside] = ["checkout", "outside"].map(|name| top.path().join(name));
+        for folder in [&checkout, &outside] {
+            std::fs::create_dir(folder).unwrap();
+            std::fs::write(folder.join("solver"), "").unwrap();
+        }
+        let found = |folders: [&PathBuf; 2]| {
+            let path = std::env::join_paths(folders).unwrap().into_string().unwrap();
+            let (run, env) = (vec!["solver".to_owned()], [("PATH".to_owned(), path)].into());
+            found_inside(&CommandSettings { run, env, ..CommandSettings::default() }, &checkout)
+        };
+        assert_eq!(found([&checkout, &outside]), Some(checkout.join("solver")));
+        assert_eq!(found([&outside, &checkout]), None);
     }
 }

@@ -1,15 +1,15 @@
 //! Which functions have other source in the base than in the head.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::fs;
-use std::path::Path;
 
 use anyhow::Result;
 use paceline_model::Location;
 use paceline_profile::names;
 
 use super::Build;
+use super::dependency_versions::changed_dependencies;
 use super::items::{self, Item};
+use super::named_paths::is_rust;
 use crate::git::Repository;
 use crate::sides::{Sides, Which};
 
@@ -32,29 +32,20 @@ impl Edits {
     ) -> Result<Self> {
         let commits = builds.map(|build| build.variant.source.commit());
         let mut paths = BTreeSet::from_iter(repository.changed_files(commits.base, commits.head)?);
-        paths.retain(|path| path.ends_with(".rs"));
+        paths.retain(|path| is_rust(path.as_ref()));
         paths.extend(located.map(str::to_owned));
 
-        let Sides { base, head } = builds.map(dependencies);
-        let crates = base.symmetric_difference(&head).map(|(name, _)| name.clone()).collect();
+        let crates = changed_dependencies(builds).into_iter().map(|it| it.crate_name).collect();
         let mut edits = Self { crates, ..Self::default() };
         for path in paths {
-            let contents = builds.map(|build| fs::read(build.tree.join(&path)).unwrap_or_default());
-            edits.add_file(path, contents.as_ref().map(|it| &it[..]));
+            let texts = builds.map(|build| items::read(&build.tree.join(&path)));
+            edits.add_file(path, texts.as_ref().map(String::as_str));
         }
         Ok(edits)
     }
 
-    fn add_file(&mut self, path: String, contents: Sides<&[u8]>) {
-        let is_rust = Path::new(&path).extension().is_some_and(|it| it == "rs");
-        let items = contents.map(|bytes| {
-            // Git may give the two checkouts different line endings.
-            let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
-            let parsed = is_rust.then(|| items::parse(&text)).flatten();
-            parsed.unwrap_or_else(|| {
-                vec![Item { lines: 0..=usize::MAX, text, functions: Vec::new() }]
-            })
-        });
+    fn add_file(&mut self, path: String, texts: Sides<&str>) {
+        let items = texts.map(|text| items::of_file(path.as_ref(), text));
         let Sides { base, head } = items
             .as_ref()
             .map(|items| HashSet::<_>::from_iter(items.iter().map(|it| it.text.clone())));
@@ -87,22 +78,9 @@ impl Edits {
             return true;
         }
         // A mere caller has no location, and a location may be in a macro that the function uses.
-        let is_found = around.iter().any(|(item, _)| item.functions.iter().any(|it| it == name));
+        let is_found = around.iter().any(|(item, _)| item.defines(name));
         !is_found && !names::is_standard(function) && self.functions.contains(name)
     }
-}
-
-/// Each crate from outside the repository, with what tells its versions apart.
-fn dependencies(build: &Build) -> BTreeSet<(String, &str)> {
-    let foreign = build.artifacts.compiled.iter().filter(|artifact| !build.owns(artifact));
-    foreign
-        .map(|artifact| {
-            let id = artifact.package_id.repr.as_str();
-            // The id of a git dependency does not have its commit, and the folder's name does.
-            let version = if id.starts_with("git+") { artifact.manifest_path.as_str() } else { id };
-            (artifact.target.name.replace('-', "_"), version)
-        })
-        .collect()
 }
 
 #[cfg(test)]
@@ -128,7 +106,7 @@ macro_rules! twice {
 
     fn edits(path: &str, head: &str) -> Edits {
         let mut edits = Edits::default();
-        edits.add_file(path.to_owned(), Sides { base: BASE.as_bytes(), head: head.as_bytes() });
+        edits.add_file(path.to_owned(), Sides { base: BASE, head });
         edits
     }
 
@@ -161,7 +139,6 @@ macro_rules! twice {
             ("step()", "// Why.\nstep( )"),
             ("LIMIT: u8 = 1", "LIMIT: u8 = 2"),
             ("mod a {", "mod a { //! About.\nfn cold() {}"),
-            ("\n", "\r\n"),
         ] {
             assert_eq!(touched(from, to), [""; 0], "{to}");
         }

@@ -11,9 +11,11 @@ use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
 use super::Build;
+use super::cache::digest;
 use super::cargo::configuration;
 use super::links::link;
 use super::named_paths::NamedPaths;
+use super::scratch;
 use crate::git::Repository;
 
 /// Files and folders, as paths from the repository's root.
@@ -53,6 +55,17 @@ impl IgnoredFiles {
         self.copied.iter().chain(&self.linked)
     }
 
+    /// Changes when one of those that are copied does.
+    pub(super) fn digest(&self, checkout: &Path) -> String {
+        let originals = self.copied.iter().map(|path| checkout.join(path));
+        let entries = originals.filter(|it| !is_build_folder(it)).flat_map(WalkDir::new).flatten();
+        let states = entries.filter_map(|entry| {
+            let metadata = entry.metadata().ok()?;
+            Some((entry.into_path(), metadata.len(), metadata.modified().ok()))
+        });
+        digest(&(&self.copied, BTreeSet::from_iter(states)))
+    }
+
     /// What the copy at `tree` has already stays as it is.
     pub(super) fn give(&self, checkout: &Path, tree: &Path) -> Result<()> {
         for path in self.all().filter(|path| tree.join(path).symlink_metadata().is_err()) {
@@ -72,54 +85,85 @@ impl IgnoredFiles {
     }
 }
 
-/// What `base` should get next, of the files that it lacks: those that it is surest to need.
-pub fn wanted(
-    repository: &Repository,
-    base: &Build,
-    head: &Build,
-    failures: &[&str],
-    is_for_build: bool,
-) -> Result<Vec<PathBuf>> {
-    let mut lacking = BTreeSet::new();
-    for path in repository.ignored()?.iter().map(|path| Path::new(path.trim_end_matches('/'))) {
-        add_lacking(&repository.root, &base.tree, path, &mut lacking);
-    }
-    // Each side resolves its own versions.
-    lacking.retain(|path| {
-        !path.ends_with("Cargo.lock")
-            && base.variant.ignored.all().all(|given| given != path)
-            && !(failures.is_empty() && is_build_folder(&repository.root.join(path)))
-    });
-    let is_outermost = |path: &&PathBuf| !path.ancestors().skip(1).any(|it| lacking.contains(it));
-    let lacking = Vec::from_iter(lacking.iter().filter(is_outermost).cloned());
-    if lacking.is_empty() {
-        return Ok(lacking);
-    }
-
-    // A benchmark that has not run yet may still make the files that its strings name.
-    let of_benches = head.executables.iter().flat_map(|it| it.sources.clone());
-    let mut compiled = Vec::from_iter(of_benches.chain(head.library_sources()));
-    let named =
-        NamedPaths::in_files(compiled.iter().filter(|it| it.ends_with("build.rs") == is_for_build));
-    compiled.retain(|_| is_for_build && !failures.is_empty());
-    let need = |path: &PathBuf| {
-        // Most messages with a path in them have a build folder's name too.
-        let is_plain = !is_build_folder(&repository.root.join(path));
-        let is_blamed = failures.iter().any(|it| it.contains(&*path.to_string_lossy()));
-        let in_head = head.tree.join(path);
-        if is_plain && (is_blamed || compiled.iter().any(|file| file.starts_with(&in_head))) {
-            Some(Need::Shown)
-        } else if named.reaches(path) {
-            Some(Need::Named)
-        } else {
-            (is_plain && !failures.is_empty()).then_some(Need::Possible)
+impl Build {
+    /// Gives a commit that is built these files for its run.
+    pub fn link_ignored(&self, mut linked: BTreeSet<PathBuf>) -> Result<()> {
+        linked.retain(|path| self.tree.join(path).symlink_metadata().is_err());
+        if linked.is_empty() {
+            return Ok(());
         }
-    };
-    let Some(surest) = lacking.iter().filter_map(need).min() else { return Ok(Vec::new()) };
-    Ok(lacking.into_iter().filter(|path| need(path) == Some(surest)).collect())
+        scratch::note_links(&self.copy_state, linked.iter())?;
+        IgnoredFiles { linked, ..IgnoredFiles::default() }.give(&self.checkout, &self.tree)
+    }
 }
 
-/// Why the base may need a file, surest first.
+/// Decides which of the working tree's ignored files a commit should get.
+pub struct Candidates<'a> {
+    repository: &'a Repository,
+    ignored: Vec<String>,
+}
+
+impl<'a> Candidates<'a> {
+    pub fn of(repository: &'a Repository) -> Result<Self> {
+        Ok(Self { repository, ignored: repository.ignored()? })
+    }
+
+    /// What `side` should get next, of the files that it lacks: those that it is surest to need.
+    /// `head` tells which sources there are, since `side` may not have been built.
+    pub fn wanted(
+        &self,
+        side: &Build,
+        head: &Build,
+        failures: &[&str],
+        is_for_build: bool,
+    ) -> BTreeSet<PathBuf> {
+        let root = &self.repository.root;
+        let mut lacking = BTreeSet::new();
+        if side.variant.source.commit().is_some() {
+            let paths = self.ignored.iter().map(|path| Path::new(path.trim_end_matches('/')));
+            paths.for_each(|path| add_lacking(root, &side.tree, path, &mut lacking));
+        }
+        // Each side resolves its own versions.
+        lacking.retain(|path| {
+            !path.ends_with("Cargo.lock")
+                && side.variant.ignored.all().all(|given| given != path)
+                && !(failures.is_empty() && is_build_folder(&root.join(path)))
+        });
+        let is_outermost =
+            |path: &&PathBuf| !path.ancestors().skip(1).any(|it| lacking.contains(it));
+        let lacking = Vec::from_iter(lacking.iter().filter(is_outermost));
+        if lacking.is_empty() {
+            return BTreeSet::new();
+        }
+
+        // A benchmark that has not run yet may still make the files that its strings name.
+        let of_benches = head.executables.iter().flat_map(|it| it.sources.clone());
+        let compiled = Vec::from_iter(of_benches.chain(head.library_sources()));
+        let code = compiled.iter().filter(|it| it.ends_with("build.rs") == is_for_build);
+        let named = NamedPaths::near(code, &lacking);
+        let need = |path: &PathBuf| {
+            // Most messages with a path in them have a build folder's name too.
+            let is_plain = !is_build_folder(&root.join(path));
+            let is_blamed = failures.iter().any(|it| it.contains(&*path.to_string_lossy()));
+            let in_head = head.tree.join(path);
+            let was_compiled = is_for_build
+                && !failures.is_empty()
+                && compiled.iter().any(|file| file.starts_with(&in_head));
+            if is_plain && (is_blamed || was_compiled) {
+                Some(Need::Shown)
+            } else if named.reaches(path) {
+                Some(Need::Named)
+            } else {
+                (is_plain && !failures.is_empty()).then_some(Need::Possible)
+            }
+        };
+        let needs = Vec::from_iter(lacking.into_iter().filter_map(|it| Some((need(it)?, it))));
+        let surest = needs.iter().map(|(need, _)| *need).min();
+        needs.into_iter().filter(|it| Some(it.0) == surest).map(|it| it.1.clone()).collect()
+    }
+}
+
+/// Why a commit may need a file, surest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Need {
     /// Its failure names the file, or the compiler read it for the head.
@@ -144,7 +188,7 @@ fn add_lacking(checkout: &Path, tree: &Path, path: &Path, lacking: &mut BTreeSet
 }
 
 /// Paceline's own builds may be in it, and it is too large to copy.
-fn is_build_folder(folder: &Path) -> bool {
+pub(super) fn is_build_folder(folder: &Path) -> bool {
     ["CACHEDIR.TAG", "paceline/run.lock"].iter().any(|sign| folder.join(sign).exists())
 }
 

@@ -3,8 +3,11 @@
 //! Tokens are enough for that, and they also cover syntax that is newer than this program.
 
 use std::ops::RangeInclusive;
+use std::path::Path;
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+
+use super::named_paths::is_rust;
 
 /// A function, constant, type or macro, with its attributes. A module, `impl` or trait is not one,
 /// but holds them.
@@ -15,6 +18,31 @@ pub struct Item {
     pub text: String,
     /// Each name in it that follows `fn`.
     pub functions: Vec<String>,
+    /// The tokens of the modules, `impl` or trait around it.
+    pub headers: String,
+    /// Its name, if it is a constant, a static or a macro: something that functions compile in.
+    pub value: Option<String>,
+    /// The type that it declares, or the macro that it calls.
+    label: Option<String>,
+}
+
+/// A file's items. One that is not Rust is a single item.
+pub fn of_file(path: &Path, text: &str) -> Vec<Item> {
+    is_rust(path).then(|| parse(text)).flatten().unwrap_or_else(|| {
+        vec![Item {
+            lines: 1..=text.lines().count(),
+            text: text.to_owned(),
+            functions: Vec::new(),
+            headers: String::new(),
+            value: None,
+            label: None,
+        }]
+    })
+}
+
+/// Git may give two checkouts different line endings. A missing file is empty.
+pub fn read(path: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).replace("\r\n", "\n")
 }
 
 /// `None` if `source` is not made of Rust's tokens.
@@ -66,12 +94,19 @@ fn collect(stream: TokenStream, headers: &str, items: &mut Vec<Item>) {
             lines: tokens[0].span().start().line..=last.span().end().line,
             text: headers.to_owned(),
             functions: Vec::new(),
+            headers: headers.to_owned(),
+            value: declared_value(before),
+            label: label(before),
+        };
+        // A macro may take items, as `cfg_if!` does in its branches.
+        let takes_items = before.last().is_some_and(|token| is_punctuation(token, '!'))
+            || before.first().is_some_and(|token| is_word(token, "if") || is_word(token, "else"));
+        let holds_items = |body| {
+            ["mod", "impl", "trait"].into_iter().any(has) || takes_items && has_function(body)
         };
         match last {
             // A function's signature can have `impl` in it too.
-            TokenTree::Group(body)
-                if ["mod", "impl", "trait"].into_iter().any(has) && !has("fn") =>
-            {
+            TokenTree::Group(body) if !has("fn") && holds_items(body) => {
                 item.append(before);
                 collect(body.stream(), &item.text, items);
             }
@@ -83,7 +118,56 @@ fn collect(stream: TokenStream, headers: &str, items: &mut Vec<Item>) {
     }
 }
 
+fn has_function(group: &Group) -> bool {
+    group.stream().into_iter().any(|token| match &token {
+        TokenTree::Group(inner) => has_function(inner),
+        other => is_word(other, "fn"),
+    })
+}
+
+fn label(tokens: &[TokenTree]) -> Option<String> {
+    tokens.windows(2).find_map(|pair| match pair {
+        [word, name] if ["struct", "enum", "union"].iter().any(|it| is_word(word, it)) => {
+            Some(name.to_string())
+        }
+        [TokenTree::Ident(name), bang] if is_punctuation(bang, '!') => Some(name.to_string()),
+        _ => None,
+    })
+}
+
+fn declared_value(tokens: &[TokenTree]) -> Option<String> {
+    let words = tokens.iter().take_while(|token| !is_punctuation(token, ':'));
+    let words = words.filter(|it| matches!(it, TokenTree::Ident(_))).map(ToString::to_string);
+    let words = Vec::from_iter(words);
+    let has = |word: &str| words.iter().any(|it| it == word);
+    let is_value = ["const", "static", "macro_rules"].into_iter().any(has) && !has("fn");
+    words.last().filter(|name| is_value && *name != "_").cloned()
+}
+
 impl Item {
+    /// Whether the two could be versions of one item.
+    pub fn is_named_like(&self, other: &Self) -> bool {
+        (self.functions.first(), &self.value) == (other.functions.first(), &other.value)
+            && (!self.functions.is_empty() || self.value.is_some() || self.label == other.label)
+    }
+
+    /// Its tokens, without those of the headers around it.
+    pub fn own_text(&self) -> &str {
+        &self.text[self.headers.len()..]
+    }
+
+    pub fn is_for_tests(&self) -> bool {
+        self.text.contains("Bracket( cfg Parenthesis( test ) )")
+    }
+
+    pub fn defines(&self, function: &str) -> bool {
+        self.functions.iter().any(|it| it == function)
+    }
+
+    pub fn mentions(&self, word: &str) -> bool {
+        self.text.split(' ').any(|it| it == word)
+    }
+
     fn append(&mut self, tokens: &[TokenTree]) {
         for (index, token) in tokens.iter().enumerate() {
             if let TokenTree::Group(group) = token {

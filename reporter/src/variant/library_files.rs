@@ -63,7 +63,7 @@ impl LibraryFiles {
 }
 
 /// An application is unpublished and has no dependents too, so the name must say it as well.
-fn is_helper(package: &Package, workspace: &Metadata) -> bool {
+pub fn is_helper(package: &Package, workspace: &Metadata) -> bool {
     let is_for_benches =
         |it: &Package| it.name.contains("bench") && it.publish.as_ref().is_some_and(Vec::is_empty);
     let others = || workspace.packages.iter().filter(|other| !is_for_benches(other));

@@ -2,18 +2,19 @@
 //!
 //! Base and head are both variants, and [`Builder::build`] takes each through the same steps:
 //!
-//! 1. The source goes into that side's own copy (`scratch`): a commit is exported, and the working
-//!    tree is mirrored (`working_tree`). The user's files are never written. The project's `setup`
-//!    runs in a commit's copy, or in the working tree before it is mirrored. The base may then get
-//!    the head's `bench_sources`, and some `ignored` files.
-//! 2. If the side's Rust is too old for the harness, another takes its place.
+//! 1. It gets a slot of the `cache`, which is the one that it had before if that is still there.
+//!    The source goes into the slot's copy (`scratch`): a commit is exported, and the working tree is
+//!    mirrored (`working_tree`). The user's files are never written. The project's `setup` runs in a
+//!    commit's copy, or in the working tree before it is mirrored. A commit may then get the head's
+//!    `bench_sources`, and some `ignored` files.
+//! 2. If the side's Rust is too old for the harness, another takes its place (`tools`).
 //! 3. Cargo resolves the workspace (`resolution`), and the `lockfile` shows which harnesses it uses.
 //!    The reporter's `stand_ins` replace them, so both sides have the same timed loops and speak the
 //!    reporter's own protocol, whatever the project depends on.
-//! 4. `cargo` builds the selected `targets` with `cargo bench` and `cargo run`, in the side's own
-//!    target folder (`cache`). The reporter is their runner, and so is handed each executable's
-//!    `environment`. The base starts from a copy of the dependencies that the head has just
-//!    compiled (`seed`).
+//! 4. The slot gets the dependencies that others have compiled (`seed`), and unchanged files get
+//!    their former `timestamps`. Then `cargo` builds the selected `targets` with `cargo bench` and
+//!    `cargo run`, for both sides at once if no dependency is left to `compile`. The reporter is
+//!    their runner, and so is handed each executable's `environment`.
 //! 5. The `commands` that cargo does not build run their own build steps.
 //!
 //! Cargo runs the compiler through `wrapper`, which records how each executable was linked, so
@@ -27,24 +28,34 @@ mod builder;
 mod cache;
 mod cargo;
 mod commands;
+mod compile;
+pub mod counting;
+mod dependency_versions;
+pub mod difference;
 mod differences;
 mod edits;
 pub mod environment;
 mod executable;
 pub mod ignored;
+mod invocation;
 mod items;
 mod library_files;
 mod links;
 mod lockfile;
 mod manifest;
 mod named_paths;
+mod packages;
 mod relink;
 mod resolution;
 mod scratch;
 mod seed;
+mod setup;
+pub mod sources;
 mod stand_ins;
 mod symbols;
 mod targets;
+mod timestamps;
+mod tools;
 mod working_tree;
 pub mod wrapper;
 
@@ -56,10 +67,13 @@ use paceline_model::{SkippedTarget, Testbed};
 
 pub use bench_sources::BenchSources;
 pub use builder::{Builder, Role};
+pub use cargo::failure::FULL_DISK;
+pub use difference::Difference;
 pub use edits::Edits;
 pub use executable::Executable;
 pub use relink::{LinkCommand, Relinker};
 pub use symbols::FunctionSizes;
+pub use targets::build_error;
 
 use crate::settings::{LayoutSettings, Settings};
 use crate::workload::Workload;
@@ -129,6 +143,10 @@ pub struct Build {
     /// Where `setup` and commands run: the project's root in the working tree, or in a commit's copy.
     pub root: PathBuf,
     target_folder: PathBuf,
+    /// The folder with what is remembered about its copy.
+    copy_state: PathBuf,
+    /// Why cargo could not even start on it.
+    obstacle: Option<String>,
     workspace: Option<Metadata>,
     artifacts: cargo::Artifacts,
     resolution: Option<Resolution>,

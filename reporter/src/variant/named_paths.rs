@@ -1,7 +1,7 @@
 //! Which files a program may open at run time, as far as the strings in its source tell.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::items;
 use crate::files::read_text;
@@ -17,6 +17,19 @@ impl NamedPaths {
             named.add(&read_text(file.as_ref()).unwrap_or_default());
         }
         named
+    }
+
+    /// The same, but only right about `paths`. Parsing is slow, and few files mention any of them.
+    pub fn near<'a>(files: impl Iterator<Item = &'a PathBuf>, paths: &[&PathBuf]) -> Self {
+        let parts = paths.iter().flat_map(|path| path.iter()).map(|part| part.to_string_lossy());
+        let parts = BTreeSet::from_iter(parts);
+        let mentions = |file: &&PathBuf| {
+            let text = read_text(file).unwrap_or_default();
+            parts
+                .iter()
+                .any(|it| text.contains(&format!("{it}\"")) || text.contains(&format!("{it}/")))
+        };
+        Self::in_files(files.filter(|file| is_rust(file)).filter(mentions))
     }
 
     fn add(&mut self, source: &str) {

@@ -22,6 +22,8 @@ use crate::files::{read_text, write_if_changed};
 pub struct Resolution {
     /// A digest of what it was resolved from.
     inputs: String,
+    /// A digest of the head's lock file, if it started from that.
+    from_head: Option<String>,
     pub with_real_harnesses: String,
     with_stand_ins: Option<String>,
 }
@@ -37,12 +39,20 @@ impl Resolution {
         let start = scratch.own_lock_file().or(head.map(|it| it.with_real_harnesses.clone()));
         let manifests = Vec::from_iter(scratch.manifests.iter().map(|path| fs::read(path).ok()));
         let configuration = format!("{:?}", configuration::tables(&scratch.workspace));
-        let inputs = digest(&(&start, manifests, configuration, &stand_ins.folder));
+        let inputs =
+            digest(&(scratch.own_lock_file(), manifests, configuration, &stand_ins.folder));
+        let from_head = head.filter(|_| scratch.own_lock_file().is_none());
+        let from_head = from_head.map(|it| digest(&it.with_real_harnesses));
+        // What was built as the head must stay fresh when it is next the base.
+        let is_current = |last: &&Self| {
+            let starts = [None, last.from_head.clone(), Some(digest(&last.with_real_harnesses))];
+            last.inputs == inputs && starts.contains(&from_head)
+        };
         let last = fs::read(kept(scratch))
             .ok()
             .and_then(|json| serde_json::from_slice::<Self>(&json).ok());
         let lock_file = scratch.lock_file();
-        if let Some(last) = last.as_ref().filter(|last| last.inputs == inputs) {
+        if let Some(last) = last.as_ref().filter(is_current) {
             let text = last.with_stand_ins.as_ref().unwrap_or(&last.with_real_harnesses);
             write_if_changed(&lock_file, text.as_bytes())?;
             return Ok(last.clone());
@@ -52,7 +62,8 @@ impl Resolution {
             None => _ = fs::remove_file(&lock_file),
         }
         cargo.complete_lock_file()?;
-        Ok(Self { inputs, with_real_harnesses: read_text(&lock_file)?, with_stand_ins: None })
+        let with_real_harnesses = read_text(&lock_file)?;
+        Ok(Self { inputs, from_head, with_real_harnesses, with_stand_ins: None })
     }
 
     pub fn lock_file(&self) -> Result<LockFile> {
@@ -68,7 +79,7 @@ impl Resolution {
         let own = LockFile::parse(&scratch.own_lock_file().unwrap_or_default())?;
         let warn = |(name, locked, used)| {
             format!(
-                "the {side}'s Cargo.lock has {name} {locked}, and its manifests or Paceline's harness need a later one, so it was built with {used}"
+                "the {side}'s Cargo.lock has {name} {locked}, and its manifests or Paceline's harness need a later one, so it was built with {used}; an update of {name} that stops short of that is not measured"
             )
         };
         Ok(own.updates_in(&built).into_iter().map(warn).collect())

@@ -1,4 +1,4 @@
-//! A side's copy of the repository, which holds a commit or the working tree.
+//! A slot's copy of the repository, which holds a commit or the working tree.
 //!
 //! Cargo builds here, so that the harness can be replaced without touching the user's files. The
 //! copy is in the user's cache folder, not under `target/`, where cargo would go up and find the
@@ -14,9 +14,9 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 
-use super::cache::digest;
+use super::cache::{digest, read_record, write_record};
 use super::cargo::configuration;
-use super::links::link;
+use super::links::{link, remove};
 use super::manifest::Relocation;
 use super::stand_ins::StandIns;
 use super::working_tree::Mirror;
@@ -26,20 +26,24 @@ use crate::project::Project;
 use crate::sides::Which;
 
 const CACHE_VARIABLE: &str = "PACELINE_CACHE_DIR";
-/// In each copy's folder, this file names the project's output folder.
+/// In each copy's folder, this file names its slot.
 const OWNER_FILE: &str = "owner";
 /// Holds a digest of the commit that the copy holds, and of how it was prepared.
 const STAMP_FILE: &str = "stamp";
 /// Lists what was copied from the working tree, while the copy holds that.
 const LISTING_FILE: &str = "listing.json";
+/// Lists the links to ignored files that a commit's copy was given after its build.
+const LINKS_FILE: &str = "links.json";
 
 pub struct Scratch<'a> {
     /// The root of the user's repository, or of the project if it is not in one.
     checkout: &'a Path,
     project: &'a Project,
     side: Which,
-    /// Holds the copy, and what is remembered about it.
+    /// Its slot's target folder.
     pub folder: PathBuf,
+    /// Holds the copy, and what is remembered about it.
+    pub state: PathBuf,
     /// The copy of the repository's root.
     pub root: PathBuf,
     /// The copy of the workspace's root.
@@ -47,11 +51,18 @@ pub struct Scratch<'a> {
     pub manifests: Vec<PathBuf>,
     /// Where the source's own lock file is, if it has one. Cargo changes the one in the copy.
     own_lock_file: PathBuf,
+    /// What to mark the copy with, once `setup` has run.
     stamp: Option<String>,
+    is_newly_exported: bool,
 }
 
 impl<'a> Scratch<'a> {
-    pub fn new(checkout: &'a Path, project: &'a Project, side: Which) -> Result<Self> {
+    pub fn new(
+        checkout: &'a Path,
+        project: &'a Project,
+        side: Which,
+        slot: PathBuf,
+    ) -> Result<Self> {
         let cache = std::env::var_os(CACHE_VARIABLE)
             .map(PathBuf::from)
             .or_else(|| Some(dirs::cache_dir()?.join("paceline")));
@@ -64,12 +75,15 @@ impl<'a> Scratch<'a> {
                 cache.display()
             );
         }
-        let copies = cache.join("bases");
+        // Cargo reports paths with their links resolved, and a package is a side's own by its path.
+        // On Windows that would give a form of path which cargo does not take.
+        let resolved = fs::create_dir_all(&cache).and_then(|()| cache.canonicalize());
+        let copies = resolved.ok().filter(|_| cfg!(unix)).unwrap_or(cache).join("bases");
         remove_orphans(&copies);
-        let folder = copies.join(digest(&(&project.root, &project.output, side.name())));
+        let folder = copies.join(digest(&(&project.root, &slot)));
         let create = || {
             fs::create_dir_all(&folder)?;
-            fs::write(folder.join(OWNER_FILE), project.output.to_string_lossy().as_bytes())?;
+            fs::write(folder.join(OWNER_FILE), slot.to_string_lossy().as_bytes())?;
             inherit_configuration(checkout, &project.root, &folder)
         };
         let parent = create().with_context(|| {
@@ -85,12 +99,14 @@ impl<'a> Scratch<'a> {
             checkout,
             project,
             side,
-            folder,
+            folder: slot,
+            state: folder,
             root,
             workspace,
             manifests: Vec::new(),
             own_lock_file,
             stamp: None,
+            is_newly_exported: false,
         })
     }
 
@@ -104,12 +120,11 @@ impl<'a> Scratch<'a> {
 
     /// Makes the copy hold the working tree, ready to build.
     pub fn mirror(&mut self, stand_ins: &StandIns, shared: &[PathBuf]) -> Result<()> {
-        _ = fs::remove_file(self.folder.join(STAMP_FILE));
-        let listing_file = self.folder.join(LISTING_FILE);
+        _ = fs::remove_file(self.state.join(STAMP_FILE));
+        let listing_file = self.state.join(LISTING_FILE);
         let before =
             fs::read(&listing_file).ok().and_then(|json| serde_json::from_slice(&json).ok());
         _ = fs::remove_file(&listing_file);
-        let is_afresh = before.is_none();
         let Mirror { manifests, listing, .. } =
             Mirror::update(self.checkout, &self.root, self.project, shared, before)?;
         let repository = Repository { root: self.checkout.to_owned() };
@@ -119,16 +134,7 @@ impl<'a> Scratch<'a> {
         self.own_lock_file = self.project.root.join("Cargo.lock");
         self.manifests = manifests.iter().map(|path| self.root.join(path)).collect();
         manifests.iter().try_for_each(|path| self.relocate(self.checkout, path, stand_ins))?;
-        if is_afresh {
-            self.touch_build_scripts();
-        }
         write_if_changed(&listing_file, &serde_json::to_vec(&listing)?)
-    }
-
-    /// Whether the working tree has gained an ignored file since it was mirrored.
-    pub fn is_behind(&self) -> bool {
-        let ignored = Repository { root: self.checkout.to_owned() }.ignored().unwrap_or_default();
-        ignored.iter().any(|path| !self.root.join(path).exists())
     }
 
     /// Makes cargo run them again, after whatever they had written beside the source was removed.
@@ -146,7 +152,7 @@ impl<'a> Scratch<'a> {
         }
     }
 
-    /// Makes the copy hold `commit`, and says whether `setup` has run on it with these `inputs`.
+    /// Makes the copy hold `commit`. One that was set up with these `inputs` is left as it is.
     pub fn check_out(
         &mut self,
         commit: &str,
@@ -154,21 +160,25 @@ impl<'a> Scratch<'a> {
         shared: &[PathBuf],
         inputs: impl Hash,
         warnings: &mut Vec<String>,
-    ) -> Result<bool> {
+    ) -> Result<()> {
         let (side, repository) = (self.side.name(), Repository { root: self.checkout.to_owned() });
         let manifests = repository.files_named(commit, "Cargo.toml")?;
         self.manifests = manifests.iter().map(|path| self.root.join(path)).collect();
-        let stamp_file = self.folder.join(STAMP_FILE);
-        // Rewriting the same files would make cargo run the build scripts again.
+        let stamp_file = self.state.join(STAMP_FILE);
         let pointers = repository.lfs_pointers()?;
         let stamp = digest(&(commit, &stand_ins.folder, shared, inputs, &self.root, pointers));
-        if fs::read_to_string(&stamp_file).is_ok_and(|stored| stored == stamp)
-            && self.workspace.is_dir()
-        {
-            return Ok(true);
+        let links: Vec<PathBuf> = read_record(&self.state.join(LINKS_FILE)).unwrap_or_default();
+        let is_ready = fs::read_to_string(&stamp_file).is_ok_and(|stored| stored == stamp)
+            && self.workspace.is_dir();
+        // Each run finds out anew which of them it needs, and says so.
+        links.iter().filter(|_| is_ready).try_for_each(|path| remove(&self.root.join(path)))?;
+        if is_ready {
+            return Ok(remove(&self.state.join(LINKS_FILE))?);
         }
+        self.is_newly_exported = true;
         _ = fs::remove_file(&stamp_file);
-        _ = fs::remove_file(self.folder.join(LISTING_FILE));
+        _ = fs::remove_file(self.state.join(LISTING_FILE));
+        _ = fs::remove_file(self.state.join(LINKS_FILE));
 
         let missing = repository.export(commit, &self.root)?;
         if self.project.workspace.is_some() && !self.workspace.join("Cargo.toml").is_file() {
@@ -185,7 +195,6 @@ impl<'a> Scratch<'a> {
         for path in manifests.iter().map(Path::new).filter(|path| self.root.join(path).is_file()) {
             self.relocate(&self.root, path, stand_ins)?;
         }
-        self.touch_build_scripts();
         shared.iter().try_for_each(|path| self.share(path))?;
         let without = |path| {
             format!(
@@ -194,7 +203,11 @@ impl<'a> Scratch<'a> {
         };
         warnings.extend(missing.iter().map(without));
         self.stamp = missing.is_empty().then_some(stamp);
-        Ok(false)
+        Ok(())
+    }
+
+    pub fn is_newly_exported(&self) -> bool {
+        self.is_newly_exported
     }
 
     /// Runs `setup`, which may run cargo too. A commit without a lock file gets the head's for that,
@@ -219,12 +232,11 @@ impl<'a> Scratch<'a> {
 
     /// Lets the next run use a commit's copy as it is.
     pub fn mark_set_up(&self) -> io::Result<()> {
-        self.stamp.iter().try_for_each(|stamp| fs::write(self.folder.join(STAMP_FILE), stamp))
+        self.stamp.iter().try_for_each(|stamp| fs::write(self.state.join(STAMP_FILE), stamp))
     }
 
-    /// Has the commit exported afresh next time. Call this before altering its copy.
+    /// Has the commit exported afresh next time.
     pub fn forget(&mut self) {
-        _ = fs::remove_file(self.folder.join(STAMP_FILE));
         self.stamp = None;
     }
 
@@ -267,6 +279,13 @@ impl<'a> Scratch<'a> {
     }
 }
 
+/// Call this before making these links in the copy whose `state` folder this is.
+pub fn note_links<'p>(state: &Path, paths: impl Iterator<Item = &'p PathBuf>) -> Result<()> {
+    let mut links: Vec<PathBuf> = read_record(&state.join(LINKS_FILE)).unwrap_or_default();
+    links.extend(paths.cloned());
+    write_record(&state.join(LINKS_FILE), &links)
+}
+
 /// Puts the configuration from the folders above the repository above its copy too, with the files
 /// there that it includes or names. Returns the innermost folder.
 fn inherit_configuration(
@@ -306,7 +325,7 @@ fn inherit_configuration(
     Ok(level)
 }
 
-/// A copy lasts as long as its project's builds, so `cargo clean` frees it too.
+/// A copy lasts as long as its slot, so `cargo clean` frees it too.
 fn remove_orphans(copies: &Path) {
     for copy in fs::read_dir(copies).into_iter().flatten().flatten().map(|entry| entry.path()) {
         let owner = fs::read_to_string(copy.join(OWNER_FILE)).unwrap_or_default();

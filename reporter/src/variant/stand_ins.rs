@@ -1,9 +1,9 @@
-//! The harness that the reporter brings, as packages that take the place of criterion and its kin.
+//! The harnesses that the reporter brings, as packages that take the place of a project's own.
 //!
-//! The reporter carries the sources of four crates: the model, the host, the worker and criterion's
-//! API. Here they are written out with manifests of their own. The API gets a package for each
-//! shape that criterion has had. Over those go packages of one line, with the names, versions and
-//! features of the crates that they replace.
+//! The reporter carries the sources of the model, the host, the worker, and each harness's API. Here
+//! they are written out with manifests of their own. Criterion's API gets a package for each shape
+//! that it has had. Over the APIs go packages of one line, with the names, versions and features of
+//! the crates that they replace. Libtest is no dependency, so its stand-in is added as one.
 
 use std::fs::{self, File};
 use std::io;
@@ -15,7 +15,9 @@ use cargo_metadata::semver::Version;
 use include_dir::Dir;
 
 use super::cache::digest;
-use crate::dependencies::{CODSPEED, CRITERION, CRITERION2, HARNESS};
+use crate::dependencies::{
+    BENCHER, CODSPEED, CODSPEED_DIVAN, CRITERION, CRITERION2, DIVAN, HARNESS,
+};
 
 /// What a line that names `paceline` is given. It cannot have that name, since a workspace may
 /// hold the real one.
@@ -31,13 +33,34 @@ const SHAPES: [(u64, &str); 5] =
 const PACKAGE: &str = include_str!("../../templates/harness/package.toml");
 const API: &str = include_str!("../../templates/harness/api.toml");
 const ALIAS: &str = include_str!("../../templates/harness/alias.toml");
-const CRATES: [(&str, &Dir, &str); 3] = [
+const PLAIN_ALIAS: &str = include_str!("../../templates/harness/plain-alias.toml");
+const CRATES: [(&str, &Dir, &str); 6] = [
     ("model", &paceline_model::SOURCES, include_str!("../../templates/harness/model.toml")),
     ("host", &paceline_host::SOURCES, include_str!("../../templates/harness/host.toml")),
     ("worker", &paceline_worker::SOURCES, include_str!("../../templates/harness/worker.toml")),
+    ("divan", &paceline_divan::SOURCES, include_str!("../../templates/harness/divan.toml")),
+    ("libtest", &paceline_libtest::SOURCES, include_str!("../../templates/harness/libtest.toml")),
+    ("bencher", &paceline_bencher::SOURCES, include_str!("../../templates/harness/bencher.toml")),
 ];
 
-/// A crate with criterion's API, as a project has it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Api {
+    /// Its release of criterion's API, and the features for what it adds.
+    Criterion { shape: u64, additions: &'static str },
+    /// One of `CRATES`, which has a single shape.
+    Plain(&'static str),
+}
+
+/// What puts the stand-ins in place.
+#[derive(Default)]
+pub struct Patches {
+    /// For cargo.
+    pub flags: Vec<String>,
+    /// The folder of the stand-in for libtest.
+    pub libtest: PathBuf,
+}
+
+/// A harness's crate, as a project has it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Harness {
     pub name: String,
@@ -47,15 +70,17 @@ pub struct Harness {
 }
 
 impl Harness {
-    /// Its release of criterion's API and the features for its additions, if there is a stand-in.
-    fn api(&self) -> Option<(u64, &'static str)> {
-        match &*self.name {
-            CRITERION if self.version.major == 0 => {
-                SHAPES.iter().rfind(|(first, _)| *first <= self.version.minor).map(|it| (it.0, ""))
+    fn api(&self) -> Option<Api> {
+        let criterion = |shape, additions| Api::Criterion { shape, additions };
+        match (&*self.name, self.version.major, self.version.minor) {
+            (CRITERION, 0, minor) => {
+                SHAPES.iter().rfind(|(first, _)| *first <= minor).map(|it| criterion(it.0, ""))
             }
-            CRITERION | HARNESS | FOR_PACELINE => Some((8, "")),
-            CODSPEED => Some((5, "'codspeed'")),
-            CRITERION2 => Some((5, "'criterion2'")),
+            (CRITERION | HARNESS | FOR_PACELINE, ..) => Some(criterion(8, "")),
+            (CODSPEED, ..) => Some(criterion(5, "'codspeed'")),
+            (CRITERION2, ..) => Some(criterion(5, "'criterion2'")),
+            (DIVAN, 0, 1) | (CODSPEED_DIVAN, ..) => Some(Api::Plain("divan")),
+            (BENCHER, 0, 1) => Some(Api::Plain("bencher")),
             _ => None,
         }
     }
@@ -85,7 +110,7 @@ impl StandIns {
     pub fn write(output: &Path) -> Result<Self> {
         let files = common_files();
         let parent = output.join(FOLDER);
-        let stand_ins = Self { folder: parent.join(digest(&(&files, ALIAS))) };
+        let stand_ins = Self { folder: parent.join(digest(&(&files, ALIAS, PLAIN_ALIAS))) };
         for other in fs::read_dir(&parent).into_iter().flatten().flatten() {
             if other.path() != stand_ins.folder {
                 _ = fs::remove_dir_all(other.path());
@@ -100,8 +125,8 @@ impl StandIns {
         self.folder.join(folder_of(&for_paceline()))
     }
 
-    /// Cargo's flags to replace these wherever they are used, by a plug-in or a helper crate too.
-    pub fn patches(&self, harnesses: &[Harness]) -> Result<Vec<String>> {
+    /// The flags replace these wherever they are used, by a plug-in or a helper crate too.
+    pub fn patches(&self, harnesses: &[Harness]) -> Result<Patches> {
         let mut flags = Vec::new();
         for (index, harness) in harnesses.iter().enumerate() {
             let quoted = |text: &str| toml_edit::Value::from(text).to_string();
@@ -111,22 +136,27 @@ impl StandIns {
             flags.push(format!("{entry}.package={}", quoted(&harness.name)));
             flags.push(format!("{entry}.path={}", quoted(&folder.to_string_lossy())));
         }
-        Ok(flags)
+        Ok(Patches { flags, libtest: self.folder.join("libtest") })
     }
 
     fn alias(&self, harness: &Harness) -> Result<PathBuf> {
-        let (shape, additions) = harness.api().context("there is no stand-in for this crate")?;
-        let library = if harness.name == CRITERION2 { CRITERION } else { &harness.name };
-        let rest = ALIAS
-            .replace("{library}", &library.replace('-', "_"))
-            .replace("{shape}", &shape.to_string())
-            .replace("{additions}", additions);
+        let (api, rest) = match harness.api().context("there is no stand-in for this crate")? {
+            Api::Plain(api) => (api, PLAIN_ALIAS.replace("{api}", api)),
+            Api::Criterion { shape, additions } => {
+                let library = if harness.name == CRITERION2 { CRITERION } else { &harness.name };
+                let rest = ALIAS
+                    .replace("{library}", &library.replace('-', "_"))
+                    .replace("{shape}", &shape.to_string())
+                    .replace("{additions}", additions);
+                (CRITERION, rest)
+            }
+        };
         let folder = folder_of(harness);
         self.put(
             &folder.join("Cargo.toml"),
             &manifest(&harness.name, &harness.version.to_string(), &rest),
         )?;
-        self.put(&folder.join("src/lib.rs"), b"pub use paceline_criterion::*;\n")?;
+        self.put(&folder.join("src/lib.rs"), format!("pub use paceline_{api}::*;\n").as_bytes())?;
         Ok(self.folder.join(folder))
     }
 
@@ -205,7 +235,10 @@ mod tests {
 
     #[test]
     fn each_release_of_criterion_gets_the_shape_that_it_had() {
-        let shape = |version| harness(CRITERION, version, "").api().map(|api| api.0);
+        let shape = |version| match harness(CRITERION, version, "").api()? {
+            Api::Criterion { shape, .. } => Some(shape),
+            Api::Plain(_) => None,
+        };
         let versions = ["0.2.11", "0.3.6", "0.4.0", "0.5.1", "0.6.0", "0.7.0", "0.8.2"];
         assert_eq!(
             versions.map(shape),

@@ -2,7 +2,8 @@
 //!
 //! Cargo has no way to pass flags to several bench targets and to nothing else. This wrapper makes
 //! the compiler keep those targets' object files and record the command that links them.
-//! It also notes how many codegen units they got, which cargo does not report.
+//! It also notes how many codegen units they got, which cargo does not report, and lets a stable
+//! compiler build the crates that have `#[bench]` functions.
 
 use std::ffi::OsString;
 use std::fs;
@@ -20,6 +21,20 @@ use super::relink::{LinkCommand, record_for};
 const NAME: &str = "paceline-rustc-wrapper";
 /// Beside that link, this one leads to the user's own wrapper, if there is one.
 const INNER_NAME: &str = "inner-rustc-wrapper";
+
+/// Lists the crates that may use unstable features. Build scripts watch the compiler's own variable
+/// for that, so each change to it would have cargo build dependencies again.
+const UNSTABLE_VARIABLE: &str = "PACELINE_UNSTABLE_CRATES";
+const BOOTSTRAP_VARIABLE: &str = "RUSTC_BOOTSTRAP";
+
+/// Lets these crates, and no others, use unstable features on any compiler.
+pub(super) fn allow_unstable(cargo: &mut Command, crates: Vec<String>) {
+    let is_wrapped = cfg!(target_os = "linux");
+    if !crates.is_empty() && (is_wrapped || std::env::var_os(BOOTSTRAP_VARIABLE).is_none()) {
+        cargo
+            .env(if is_wrapped { UNSTABLE_VARIABLE } else { BOOTSTRAP_VARIABLE }, crates.join(","));
+    }
+}
 
 /// Makes the wrapper in `folder` and returns its path, on the systems that need one.
 pub(super) fn install(folder: &Path, inner: Option<&Path>) -> Result<Option<PathBuf>> {
@@ -48,6 +63,16 @@ pub(crate) fn run_if_invoked() -> Option<ExitCode> {
     compiler.args(&words[1..]);
 
     let flags = Vec::from_iter(words.iter().flat_map(expanded));
+    let unstable = std::env::var(UNSTABLE_VARIABLE).unwrap_or_default();
+    if flags
+        .windows(2)
+        .any(|it| it[0] == "--crate-name" && unstable.split(',').any(|name| it[1] == name))
+    {
+        compiler.env(BOOTSTRAP_VARIABLE, "1");
+    }
+    if !is_for_build_script {
+        _ = super::invocation::record(&flags, &compiler);
+    }
     let executable = executable_of(&flags).filter(|_| !is_for_build_script);
     if let Some(executable) = &executable {
         remove_saved_files(executable);
@@ -88,12 +113,13 @@ fn codegen_units(words: &[OsString]) -> &str {
         .unwrap_or_default()
 }
 
-/// What this compilation will write, if it is a bench target's or a binary's.
+/// What this compilation will write, if it is a program with benchmarks or a binary.
 fn executable_of(words: &[OsString]) -> Option<PathBuf> {
     let words: Vec<_> = words.iter().filter_map(|word| word.to_str()).collect();
     let after = |flag: &str| words.windows(2).find(|pair| pair[0] == flag).map(|pair| pair[1]);
     // Cargo sets the first only for a bench or an integration test, and the second not for a build script.
     match after("--crate-type") {
+        _ if words.contains(&"--test") => OsString::new(),
         None => std::env::var_os("CARGO_TARGET_TMPDIR")?,
         Some("bin") => std::env::var_os("CARGO_BIN_NAME")?,
         Some(_) => return None,

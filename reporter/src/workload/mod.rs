@@ -1,9 +1,11 @@
 //! What is measured: a bench target, or a command from `paceline.toml`.
 
+pub mod libtest;
 mod program;
 
 use std::fmt;
 
+use cargo_metadata::{Package, Target};
 use paceline_model::{BenchmarkKey, SkippedTarget};
 
 pub use program::{PROGRAM_VARIABLE, Program};
@@ -11,7 +13,7 @@ pub use program::{PROGRAM_VARIABLE, Program};
 /// What a stored command has in place of a bench target's name.
 const COMMAND: &str = "command";
 
-/// A bench target or a binary, as cargo names it.
+/// A bench target or a binary, as cargo names it, or another target that holds benchmarks.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CargoTarget {
     pub package: String,
@@ -19,13 +21,42 @@ pub struct CargoTarget {
 }
 
 impl CargoTarget {
+    /// As a holder of benchmarks. A bench target often has its library's name, so others get one
+    /// that no bench target can have.
+    pub fn of(package: &Package, target: &Target) -> Self {
+        let name = match cargo_kind(target) {
+            "bench" => target.name.clone(),
+            "lib" => "(lib)".to_owned(),
+            kind => format!("({kind} {})", target.name),
+        };
+        Self { package: package.name.to_string(), name }
+    }
+
+    /// The target that [`of`](Self::of) gives this name.
+    pub fn find_in<'a>(&self, package: &'a Package) -> Option<&'a Target> {
+        package.targets.iter().find(|target| Self::of(package, target) == *self)
+    }
+
     pub fn skipped(&self, reason: impl Into<String>) -> SkippedTarget {
         SkippedTarget {
             package: self.package.clone(),
             target: self.name.clone(),
             reason: reason.into(),
+            ..SkippedTarget::default()
         }
     }
+}
+
+/// The name of its table in a manifest, and of cargo's flag for it.
+pub fn cargo_kind(target: &Target) -> &'static str {
+    let kinds = [
+        (target.is_bench(), "bench"),
+        (target.is_bin(), "bin"),
+        (target.is_example(), "example"),
+        (target.is_test(), "test"),
+        (target.is_custom_build(), "build"),
+    ];
+    kinds.into_iter().find_map(|(is_it, kind)| is_it.then_some(kind)).unwrap_or("lib")
 }
 
 /// Equal values are the same workload on both sides.

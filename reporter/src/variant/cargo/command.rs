@@ -3,18 +3,17 @@
 //! Settings go in `--config` wherever they can. A variable would reach a cargo that a build script
 //! runs, which would then wait for ever for the lock on this build's folder.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
-use paceline_model::store::write_atomically;
+use cargo_metadata::Metadata;
 
 use super::Cargo;
 use super::configuration::variable_for;
 use super::invocation::{Invocation, Subcommand};
 use crate::variant::{cache, environment, wrapper};
-use crate::{process, project};
+use crate::workload::libtest;
 
 /// Lints that came after a commit was written must not stop it from building.
 const CAP_LINTS: &str = "--cap-lints=warn";
@@ -27,10 +26,18 @@ pub enum Goal {
 }
 
 impl Cargo<'_> {
-    pub(super) fn command(&self, invocation: &Invocation, goal: Goal) -> Result<Command> {
+    pub(super) fn command(
+        &self,
+        workspace: &Metadata,
+        invocation: &Invocation,
+        goal: Goal,
+    ) -> Result<Command> {
         let folder = self.folder_for(invocation);
+        cache::tag(&folder)?;
         // Cargo forgets each `--config` before the subcommand if there is one after it.
-        let mut cargo = self.cargo_in(&folder);
+        let mut cargo = self.cargo();
+        // A build folder that both sides shared would let one side's output pass for the other's.
+        cargo.arg(config("build.build-dir", &*folder.to_string_lossy()));
         cargo.args(self.profile_overrides());
         cargo.args([config("term.progress.when", "never"), config("build.warnings", "warn")]);
         let inner = self.configuration.rustc_wrapper();
@@ -39,6 +46,9 @@ impl Cargo<'_> {
             cargo.arg(config("build.rustc-wrapper", &*wrapper.to_string_lossy()));
         }
         self.become_runner(&mut cargo)?;
+        let targets = workspace.packages.iter().flat_map(|package| &package.targets);
+        let unstable = targets.filter(|target| libtest::enables_feature(target));
+        wrapper::allow_unstable(&mut cargo, unstable.map(|it| it.name.replace('-', "_")).collect());
 
         cargo.args(match (goal, invocation.subcommand) {
             (Goal::BuildAllThatCan, _) => &["build", "--keep-going"][..],
@@ -46,7 +56,8 @@ impl Cargo<'_> {
             (Goal::HandOver, Subcommand::Run) => &["run"],
         });
         cargo.args(["--message-format=json", "--color=never"]);
-        self.add_destination(&mut cargo, &folder);
+        cargo.args(["--profile", self.profile(), "--target-dir"]).arg(folder);
+        cargo.args(self.platform.chosen.iter().map(|target| format!("--target={target}")));
         cargo.args(invocation.flags());
         cargo.args(self.settings.build.all_features.then_some("--all-features"));
         cargo.args(self.settings.build.no_default_features.then_some("--no-default-features"));
@@ -56,45 +67,11 @@ impl Cargo<'_> {
         Ok(cargo)
     }
 
-    /// Cargo names the files of a package inside the workspace's folder alike in every checkout, and
-    /// trusts their times. So where checkouts share a target folder, one's build could pass for another's.
-    pub(super) fn claim_target_folder(&self, invocation: &Invocation) -> Result<()> {
-        let folder = self.folder_for(invocation);
-        cache::tag(&folder)?;
-        // Each of these pairs builds in one folder.
-        let profile = match self.profile() {
-            "release" => "bench",
-            "test" => "dev",
-            other => other,
-        };
-        let (marker, root) =
-            (folder.join(format!("checkout-{profile}")), self.root.to_string_lossy());
-        if fs::read_to_string(&marker).is_ok_and(|owner| owner != root) {
-            let mut clean = self.cargo_in(&folder);
-            self.add_destination(clean.arg("clean"), &folder);
-            let own = project::own_packages(&mut self.cargo(), &self.platform.triple)?;
-            process::capture(clean.args(own.iter().map(|package| format!("--package={package}"))))?;
-        }
-        Ok(write_atomically(&marker, root.as_bytes())?)
-    }
-
     fn folder_for(&self, invocation: &Invocation) -> PathBuf {
         match &invocation.apart {
             Some(name) => self.target_folder.join("apart").join(name),
             None => self.target_folder.clone(),
         }
-    }
-
-    /// A build folder that both sides shared would let one side's output pass for the other's.
-    fn cargo_in(&self, folder: &Path) -> Command {
-        let mut cargo = self.cargo();
-        cargo.arg(config("build.build-dir", &*folder.to_string_lossy()));
-        cargo
-    }
-
-    fn add_destination(&self, cargo: &mut Command, folder: &Path) {
-        cargo.args(["--profile", self.profile(), "--target-dir"]).arg(folder);
-        cargo.args(self.platform.chosen.iter().map(|target| format!("--target={target}")));
     }
 
     fn profile_overrides(&self) -> impl Iterator<Item = String> {

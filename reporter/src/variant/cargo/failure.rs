@@ -11,17 +11,17 @@ use super::invocation::reached_from;
 use crate::process::last_words;
 use crate::variant::stand_ins;
 
+/// How the systems say that a disk is full.
+pub const FULL_DISK: [&str; 3] =
+    ["No space left on device", "not enough space on the disk", "quota exceeded"];
+const FREE_DISK: &str = "free some disk space, or set CARGO_TARGET_DIR to a folder that has more";
+const OF_SCRIPT: &str = "the build script of";
+const FEWER_JOBS: &str = "lower CARGO_BUILD_JOBS";
+
 /// Each remedy, after the words by which the system, cargo, the compiler or `cc` show the need for it.
-const FAULTS: [(&[&str], &str); 6] = [
-    (
-        &[
-            "No space left on device",
-            "not enough space on the disk",
-            "quota exceeded",
-            "File too large",
-        ],
-        "free some disk space, or set CARGO_TARGET_DIR to a folder that has more",
-    ),
+const FAULTS: [(&[&str], &str); 7] = [
+    (&FULL_DISK, FREE_DISK),
+    (&["File too large"], FREE_DISK),
     (
         &[
             "SIGKILL",
@@ -131,7 +131,7 @@ pub fn source_errors(
         }
         if let Some((package, why)) = script_failure(report) {
             let member = members.iter().find(|it| *it.name == package).map(|it| it.id.clone());
-            let text = format!("the build script of `{package}` failed: {why}");
+            let text = format!("{OF_SCRIPT} `{package}` failed: {why}");
             errors.push(SourceError { member, text, ..SourceError::default() });
         }
     }
@@ -194,7 +194,18 @@ fn cause_in(error: &Diagnostic) -> Result<String> {
     }
 }
 
-fn fault_in(text: &str) -> Option<anyhow::Error> {
+/// Whether an error from here says that the build lacked memory, processes or open files.
+pub fn is_for_want_of_room(error: &str) -> bool {
+    error.contains(FEWER_JOBS)
+}
+
+/// Whether the text of a [`SourceError`] is that of a build script.
+pub fn is_of_build_script(text: &str) -> bool {
+    text.starts_with(OF_SCRIPT)
+}
+
+/// The fault of the machine's that a program's output shows, with its remedy.
+pub fn fault_in(text: &str) -> Option<anyhow::Error> {
     FAULTS.iter().find_map(|(signs, remedy)| {
         let line = text.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))?;
         let line = last_words(line.trim().trim_start_matches("error: "));

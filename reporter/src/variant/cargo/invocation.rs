@@ -2,14 +2,15 @@
 //!
 //! Cargo unifies features over the packages of one command. So each target is built by the command
 //! that a user would run it with: the default members' benchmarks by `cargo bench`, another
-//! member's by `cargo bench -p`, and a command's binary by `cargo run`.
+//! member's by `cargo bench -p`, and a command's binary by `cargo run`. The benchmarks inside a
+//! library get a `cargo bench -p` to themselves, since `--lib` would mean every package's library.
 
 use std::collections::BTreeSet;
 
 use cargo_metadata::{Artifact, Dependency, DependencyKind, Metadata, Package, Target};
 
 use crate::variant::targets::{Selection, declares};
-use crate::workload::CargoTarget;
+use crate::workload::{CargoTarget, cargo_kind};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Subcommand {
@@ -50,10 +51,20 @@ impl<'a> Invocation<'a> {
         };
 
         let mut plan = Vec::new();
+        let mut benches = Vec::new();
+        for target in &selection.targets {
+            let Some(&package) = members.iter().find(|it| is_in(target, it)) else { continue };
+            if target.find_in(package).is_some_and(Target::is_bench) {
+                benches.push(target);
+            } else {
+                let label = Some(format!("bench-{}", package.name));
+                plan.push(new(Subcommand::Bench, vec![package], vec![target.clone()], label));
+            }
+        }
         let alone = alone.into_iter().map(|it| (vec![it], Some(format!("bench-{}", it.name))));
         for (packages, label) in [(together, None)].into_iter().chain(alone) {
             let is_theirs = |target: &&CargoTarget| packages.iter().any(|it| is_in(target, it));
-            let targets = Vec::from_iter(selection.targets.iter().filter(is_theirs).cloned());
+            let targets = Vec::from_iter(benches.iter().copied().filter(is_theirs).cloned());
             if !targets.is_empty() {
                 plan.push(new(Subcommand::Bench, packages, targets, label));
             }
@@ -105,13 +116,16 @@ impl<'a> Invocation<'a> {
 
     /// The flags that select its packages, targets and features.
     pub fn flags(&self) -> Vec<String> {
-        let (kind, packages) = match (self.subcommand, &self.packages[..]) {
-            (Subcommand::Bench, packages) => ("bench", packages),
-            (Subcommand::Run, one @ [_]) => ("bin", one),
-            (Subcommand::Run, _default_members) => ("bin", &[][..]),
+        let packages = match (self.subcommand, &self.packages[..]) {
+            (Subcommand::Bench, packages) | (Subcommand::Run, packages @ [_]) => packages,
+            (Subcommand::Run, _default_members) => &[],
+        };
+        let flag = |key| match self.target_of(key) {
+            library if cargo_kind(library) == "lib" => "--lib".to_owned(),
+            target => format!("--{}={}", cargo_kind(target), target.name),
         };
         (packages.iter().map(|package| format!("--package={}", package.id)))
-            .chain(self.targets.iter().map(|target| format!("--{kind}={}", target.name)))
+            .chain(self.targets.iter().map(flag))
             .chain(self.features.iter().map(|feature| format!("--features={feature}")))
             .collect()
     }
@@ -121,16 +135,24 @@ impl<'a> Invocation<'a> {
         package.expect("an invocation has its targets' packages")
     }
 
+    pub fn target_of(&self, key: &CargoTarget) -> &'a Target {
+        let package = self.package_of(key);
+        let target = match self.subcommand {
+            Subcommand::Bench => key.find_in(package),
+            Subcommand::Run => package.targets.iter().find(|it| it.is_bin() && it.name == key.name),
+        };
+        target.expect("it was selected from this package")
+    }
+
     /// The executable that cargo made for one of its targets.
-    pub fn artifact<'b>(&self, target: &CargoTarget, all: &'b [Artifact]) -> Option<&'b Artifact> {
+    pub fn artifact<'b>(&self, key: &CargoTarget, all: &'b [Artifact]) -> Option<&'b Artifact> {
+        let target = self.target_of(key);
+        // A library or a binary is also built without its benchmarks, for others to use.
+        let is_test = self.subcommand == Subcommand::Bench;
         all.iter().find(|it| {
-            let is_of_kind = match self.subcommand {
-                Subcommand::Bench => it.target.is_bench(),
-                Subcommand::Run => it.target.is_bin(),
-            };
-            is_of_kind
-                && it.target.name == target.name
-                && it.package_id == self.package_of(target).id
+            (&it.target.kind, &it.target.name) == (&target.kind, &target.name)
+                && (it.profile.test == is_test || target.is_bench())
+                && it.package_id == self.package_of(key).id
         })
     }
 }

@@ -9,6 +9,7 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike};
 
 use super::invocation::{Invocation, Subcommand};
 use crate::files::{read_text, write_if_changed};
+use crate::workload::libtest;
 
 /// An edited manifest ends with this and its own former text, in case the reporter is killed.
 const MARK: &str = "\n# Before Paceline's edits: ";
@@ -49,6 +50,35 @@ impl Edited {
             merge(manifest.as_table_mut(), patches.as_table());
             Ok(())
         })
+    }
+
+    /// A dependency named `test` takes the place of the toolchain's crate of that name.
+    pub fn add_libtest(
+        &mut self,
+        workspace: &Metadata,
+        subcommand: Subcommand,
+        folder: &Path,
+    ) -> Result<()> {
+        let folder = toml_edit::Value::from(&*folder.to_string_lossy());
+        for package in workspace.workspace_packages() {
+            let table = if subcommand == Subcommand::Bench && libtest::exports_helpers(package) {
+                "dependencies"
+            } else if package.targets.iter().any(libtest::has_benchmarks) {
+                "dev-dependencies"
+            } else {
+                continue;
+            };
+            // This table is for every platform, and cannot clash with an old `dev_dependencies`.
+            let line: DocumentMut = format!(
+                "target.'cfg(all())'.{table}.test = {{ package = 'paceline-libtest', path = {folder} }}"
+            )
+            .parse()?;
+            self.edit(package.manifest_path.as_std_path(), |manifest| {
+                merge(manifest.as_table_mut(), line.as_table());
+                Ok(())
+            })?;
+        }
+        Ok(())
     }
 
     fn edit(

@@ -8,7 +8,7 @@
 mod artifacts;
 mod command;
 pub mod configuration;
-mod failure;
+pub mod failure;
 mod invocation;
 mod manifests;
 mod output;
@@ -27,11 +27,12 @@ use paceline_worker::protocol;
 
 pub use artifacts::Artifacts;
 
-use super::targets::{OTHER_HARNESS, Selection, has_test_runner};
+use super::stand_ins::Patches;
+use super::targets::{Selection, has_test_runner, on_unknown_harness};
 use super::{Build, Executable, Variant, alignment, environment};
 use crate::settings::Settings;
 use crate::workload::{CargoTarget, Workload};
-use crate::{console, process, project};
+use crate::{console, process, project, toolchain};
 use command::Goal;
 use configuration::Configuration;
 use failure::SourceError;
@@ -78,8 +79,7 @@ pub struct Cargo<'a> {
     settings: &'a Settings,
     variant: &'a Variant,
     tools: &'a Tools,
-    /// The flags that put the stand-ins in place.
-    pub patches: Vec<String>,
+    pub patches: Patches,
     configuration: Configuration<'a>,
     platform: TargetPlatform,
 }
@@ -99,12 +99,12 @@ impl<'a> Cargo<'a> {
         let rustc = || tools.rustc(&configuration, root);
         let mut platform = TargetPlatform::find(&configuration, rustc).with_context(unread)?;
         if variant.layout.align {
-            let takes = |flag: &str| process::capture(rustc().args([flag, "--print", "sysroot"]));
+            let takes = |flag: &str| toolchain::ask(rustc().args([flag, "--print", "sysroot"]));
             let head_flags = head.map(|head| &head.testbed.flags[..]);
             let flags = alignment::flags(head_flags, |flag| takes(flag).is_ok());
             platform.flags.extend(flags.into_iter().map(str::to_owned));
         }
-        let patches = Vec::new();
+        let patches = Patches::default();
         Ok(Self { root, target_folder, settings, variant, tools, patches, configuration, platform })
     }
 
@@ -114,7 +114,7 @@ impl<'a> Cargo<'a> {
 
     fn cargo(&self) -> Command {
         let mut cargo = self.tools.command("cargo", self.root);
-        cargo.args(&self.patches);
+        cargo.args(&self.patches.flags);
         cargo
     }
 
@@ -139,12 +139,11 @@ impl<'a> Cargo<'a> {
     ) -> Result<()> {
         (build.skipped, build.unselected) =
             (selection.skipped.clone(), selection.unselected.clone());
-        (build.testbed, build.artifacts) = (self.testbed()?, Artifacts::default());
-        let libraries = process::capture(self.rustc().args(["--print", "target-libdir"]))?;
+        build.artifacts = Artifacts::default();
+        let libraries = toolchain::ask(self.rustc().args(["--print", "target-libdir"]))?;
         let mut outcome =
             Outcome { selection: &selection, workspace, shown: BTreeSet::new(), build };
         for mut invocation in Invocation::plan(workspace, &selection) {
-            self.claim_target_folder(&invocation)?;
             let output = self
                 .carry_out(&mut invocation, &mut outcome)
                 .with_context(|| format!("cargo cannot build {}", self.root.display()))?;
@@ -201,8 +200,9 @@ impl<'a> Cargo<'a> {
     fn run(&self, invocation: &Invocation, goal: Goal, outcome: &mut Outcome) -> Result<Output> {
         let mut edited = manifests::Edited::default();
         edited.rename_namesakes(invocation)?;
-        edited.add_patches(outcome.workspace, &self.patches)?;
-        let output = Output::of(&mut self.command(invocation, goal)?)?;
+        edited.add_patches(outcome.workspace, &self.patches.flags)?;
+        edited.add_libtest(outcome.workspace, invocation.subcommand, &self.patches.libtest)?;
+        let output = Output::of(&mut self.command(outcome.workspace, invocation, goal)?)?;
         outcome.build.artifacts.add(&output.artifacts);
         Ok(output)
     }
@@ -242,7 +242,9 @@ impl<'a> Cargo<'a> {
             // Another harness would take `--bench` as an order to run everything, so look before running.
             let contents = std::fs::read(path)?;
             if memchr::memmem::find(&contents, protocol::ADDRESS_VARIABLE.as_bytes()).is_none() {
-                outcome.build.skipped.push(target.skipped(OTHER_HARNESS));
+                let (package, target) =
+                    (invocation.package_of(target), invocation.target_of(target));
+                outcome.build.skipped.push(on_unknown_harness(package, target));
                 return Ok(());
             }
             executable.runner = self.platform.runner.clone();
@@ -266,12 +268,12 @@ impl<'a> Cargo<'a> {
         self.settings.build.profile.as_deref().unwrap_or("bench")
     }
 
-    fn testbed(&self) -> Result<Testbed> {
-        let toolchain = process::capture(self.rustc().arg("--version"))?.trim().to_owned();
+    pub fn testbed(&self) -> Result<Testbed> {
+        let version = toolchain::ask(self.rustc().arg("-vV"))?;
         let mut with_own_features = self.settings.build.clone();
         with_own_features.features.extend(self.variant.features.iter().cloned());
         let mut testbed = Testbed {
-            toolchain: Some(toolchain),
+            toolchain: version.lines().next().map(str::to_owned),
             profile: Some(self.profile().to_owned()),
             features: Vec::from_iter(with_own_features.feature_flags()),
             ..testbed::detect()
@@ -317,9 +319,8 @@ impl Outcome<'_> {
         let package = invocation.package_of(target);
         let bench = (invocation.subcommand == Subcommand::Bench).then_some(&*target.name);
         let error = failure::error_of(errors, package, bench, &self.workspace.workspace_packages());
-        let mut benches = package.targets.iter().filter(|it| it.is_bench());
-        if error.needs_nightly && benches.any(|it| Some(&*it.name) == bench && has_test_runner(it))
-        {
+        let needs_nightly = error.needs_nightly && bench.is_some();
+        if needs_nightly && has_test_runner(invocation.target_of(target)) {
             self.build.skipped.push(target.skipped("its `test_runner` needs a nightly toolchain"));
         } else {
             let keys = self.workloads(invocation, target).into_iter();
@@ -343,7 +344,8 @@ fn missing_features(stderr: &str, invocation: &Invocation) -> Option<(CargoTarge
     benches.find_map(|target| {
         let (_, rest) = stderr.split_once(&format!(
             "target `{}` in package `{}` requires the features: ",
-            target.name, target.package
+            invocation.target_of(target).name,
+            target.package
         ))?;
         Some((target.clone(), rest.lines().next()?.to_owned()))
     })

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use cargo_metadata::cargo_platform::Cfg;
 
 use super::configuration::Configuration;
-use crate::process;
+use crate::toolchain;
 
 pub struct TargetPlatform {
     pub triple: String,
@@ -20,7 +20,7 @@ pub struct TargetPlatform {
 
 impl TargetPlatform {
     pub fn find(configuration: &Configuration, rustc: impl Fn() -> Command) -> Result<Self> {
-        let version = process::capture(rustc().arg("-vV"))?;
+        let version = toolchain::ask(rustc().arg("-vV"))?;
         let host = version.lines().find_map(|line| line.strip_prefix("host: "));
         let host = host.context("`rustc -vV` names no host")?;
         let targets = configuration.targets(host);
@@ -34,7 +34,7 @@ impl TargetPlatform {
             }
             let mut rustc = rustc();
             rustc.arg("--print=cfg").args(flags).args(target.map(|it| format!("--target={it}")));
-            Ok(process::capture(&mut rustc)?.lines().filter_map(|it| it.parse().ok()).collect())
+            Ok(toolchain::ask(&mut rustc)?.lines().filter_map(|it| it.parse().ok()).collect())
         };
         // Flags decide which `cfg` tables apply, and those have flags. Cargo too goes round once.
         let cfg = cfg_with(&configuration.rustflags(&triple, &[]))?;

@@ -1,5 +1,8 @@
 //! Which bench targets to build, and why the others are skipped.
 
+mod stale;
+mod unknown;
+
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
@@ -9,11 +12,15 @@ use regex::Regex;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
+pub use stale::build_error;
+
+pub(super) use unknown::skipped as on_unknown_harness;
+
 use super::lockfile::LockFile;
 use crate::settings::{BuildSettings, CommandSettings};
-use crate::workload::{CargoTarget, Workload};
+use crate::workload::{CargoTarget, Workload, cargo_kind, libtest};
 
-pub const OTHER_HARNESS: &str = "it does not use criterion 0.3 or later";
+const NO_BENCHMARKS: &str = "it has neither `#[bench]` functions nor `harness = false`";
 
 #[derive(Clone)]
 pub struct Selection {
@@ -40,13 +47,12 @@ impl Selection {
         require_matches("package", &settings.packages, &package_names)?;
         let packages: Vec<_> =
             members.into_iter().filter(|package| settings.selects_package(&package.name)).collect();
-        let benches =
-            packages.iter().flat_map(|package| &package.targets).filter(|target| target.is_bench());
-        require_matches(
-            "bench target",
-            &settings.benches,
-            &benches.map(|target| target.name.as_str()).collect::<Vec<_>>(),
-        )?;
+        let benches = packages.iter().flat_map(|package| {
+            with_benchmarks(package).map(|target| CargoTarget::of(package, target).name)
+        });
+        let benches = Vec::from_iter(benches);
+        let names = Vec::from_iter(benches.iter().map(String::as_str));
+        require_matches("bench target", &settings.benches, &names)?;
         Self::from_packages(workspace, locked, &packages, settings)
     }
 
@@ -116,24 +122,22 @@ impl Selection {
     ) -> Result<Self> {
         let (mut targets, mut skipped, mut unselected) = (Vec::new(), Vec::new(), Vec::new());
         for package in packages {
-            let declared = declared_benches(package)?;
-            for target in package.targets.iter().filter(|target| target.is_bench()) {
-                let declaration = declared.iter().find(|declared| declared.name == target.name);
+            let manifest = Manifest::of(package)?;
+            for target in with_benchmarks(package) {
+                let (key, declared) = (CargoTarget::of(package, target), manifest.table(target));
                 let selected = match &settings.benches[..] {
-                    [] => declaration.is_none_or(|declared| declared.bench != Some(false)),
-                    _ => settings.selects_target(&package.name, &target.name),
+                    [] => declared.bench.unwrap_or(!target.is_test() && !target.is_example()),
+                    _ => settings.selects_target(&package.name, &key.name),
                 };
-                let key =
-                    CargoTarget { package: package.name.to_string(), name: target.name.clone() };
-                let has_own_main = declaration.is_some_and(|it| it.harness == Some(false))
-                    || has_test_runner(target);
-                match (
-                    selected,
-                    has_own_main && !locked.harnesses_of(package, workspace).is_empty(),
-                ) {
-                    (true, true) => targets.push(key),
-                    (true, false) => skipped.push(key.skipped(OTHER_HARNESS)),
-                    (false, _) => unselected.push(Workload::Bench(key)),
+                let has_own_main = declared.harness == Some(false) || has_test_runner(target);
+                if !selected {
+                    unselected.push(Workload::Bench(key));
+                } else if has_own_main && locked.harnesses_of(package, workspace).is_empty() {
+                    skipped.push(unknown::skipped(package, target));
+                } else if has_own_main || libtest::has_benchmarks(target) {
+                    targets.push(key);
+                } else {
+                    skipped.push(key.skipped(NO_BENCHMARKS));
                 }
             }
         }
@@ -147,6 +151,11 @@ impl Selection {
             unselected,
         })
     }
+}
+
+/// Its bench targets, and any other target that has `#[bench]` functions.
+fn with_benchmarks(package: &Package) -> impl Iterator<Item = &Target> {
+    package.targets.iter().filter(|target| target.is_bench() || libtest::has_benchmarks(target))
 }
 
 /// Whether it has a custom test framework, such as `#![test_runner(criterion::runner)]`.
@@ -178,22 +187,29 @@ pub(super) fn declares(packages: &[&Package], feature: &str) -> bool {
     })
 }
 
-/// A `[[bench]]` table. `cargo metadata` leaves these two keys out.
-#[derive(Deserialize)]
-struct DeclaredBench {
-    name: String,
+/// The keys of a target's table that `cargo metadata` leaves out.
+#[derive(Default, Deserialize)]
+struct Declared {
     harness: Option<bool>,
     bench: Option<bool>,
 }
 
-fn declared_benches(package: &Package) -> Result<Vec<DeclaredBench>> {
-    #[derive(Deserialize)]
-    struct Manifest {
-        #[serde(default)]
-        bench: Vec<DeclaredBench>,
+struct Manifest(toml::Table);
+
+impl Manifest {
+    fn of(package: &Package) -> Result<Self> {
+        let text = crate::files::read_text(package.manifest_path.as_std_path())?;
+        text.parse().map(Self).with_context(|| format!("cannot read {}", package.manifest_path))
     }
-    let text = crate::files::read_text(package.manifest_path.as_std_path())?;
-    Ok(toml::from_str::<Manifest>(&text)
-        .with_context(|| format!("cannot read {}", package.manifest_path))?
-        .bench)
+
+    /// Cargo has checked the manifest, so what cannot be read is not there.
+    fn table(&self, target: &Target) -> Declared {
+        let is_it =
+            |it: &&toml::Value| it.get("name").and_then(|it| it.as_str()) == Some(&target.name);
+        let table = match self.0.get(cargo_kind(target)) {
+            Some(toml::Value::Array(tables)) => tables.iter().find(is_it),
+            of_library => of_library,
+        };
+        table.and_then(|table| table.clone().try_into().ok()).unwrap_or_default()
+    }
 }
