@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
+use paceline_model::BenchmarkKey;
 use paceline_worker::protocol::{Announcement, Turn};
 
 use crate::aggregate::Mean;
+use crate::comparison::Code;
 use crate::ids::Ids;
 use crate::settings::Policy;
 use crate::sides::{Sides, Which};
@@ -15,10 +17,13 @@ pub struct Evidence {
     pub targets: Vec<TargetEvidence>,
     /// How many shards share the suite, and with it the chance of a false alarm.
     pub shards: usize,
+    /// How often this comparison has been continued. Each time has a share of that chance too.
+    pub continuations: usize,
     /// Seconds of wall time so far.
     pub spent: f64,
     /// The part of that which gave no rounds: surveys, time-outs and finding out what failed.
-    /// The first rounds of whole samples count here too, since no budget can foresee them.
+    /// So does what no budget can foresee: the first rounds of whole samples, and the time by which
+    /// a busy machine holds rounds up.
     pub spent_aside: f64,
 }
 
@@ -38,6 +43,10 @@ pub struct TargetEvidence {
     /// The two sides have different bench sources.
     pub is_edited: bool,
     pub ids: Sides<Ids>,
+    /// What was found out before the survey, by benchmark.
+    pub reaches: HashMap<String, Reach>,
+    /// Every benchmark that a side has registered, in order, with those that are not judged here.
+    pub listed: Sides<Vec<String>>,
     /// How many of the head's benchmarks the filter left out.
     pub filtered_out: usize,
     pub surveyed: bool,
@@ -63,6 +72,14 @@ pub struct TargetEvidence {
 }
 
 impl TargetEvidence {
+    /// For a failure in a process that was not timed. It does nothing for another target's row.
+    pub fn fail_on_head(&mut self, key: &BenchmarkKey, message: &str) {
+        let rows = self.rows.iter_mut().filter(|row| self.key.benchmark(&row.name) == *key);
+        for head in rows.filter_map(|row| row.sides.head.as_mut()) {
+            head.failure.get_or_insert_with(|| message.to_owned());
+        }
+    }
+
     /// Whether the two sides of one of its rows must not be alive at once.
     pub fn is_exclusive(&self, row: &RowEvidence) -> bool {
         row.policy.exclusive || row.conflict.is_some() || self.conflict.is_some()
@@ -93,12 +110,29 @@ pub struct RowEvidence {
     pub sides: Sides<Option<SideEvidence>>,
     /// As for a target, but found in this benchmark alone.
     pub conflict: Option<String>,
+    /// The few short rounds that a row with the same code gets first. They count in no other test.
+    pub brief_look: Vec<Reading>,
+    /// The survey left out its plain run, because it has the same code.
+    pub lacks_plain_run: bool,
     pub rounds: Vec<Round>,
     pub gauge: Option<Gauge>,
     /// The smallest difference that counts, in the row's own unit.
     pub floor: f64,
     /// As for its target. Only then can a change in declared throughput mean another input.
     pub is_edited: bool,
+    /// `None` where that could not be found out.
+    pub reach: Option<Reach>,
+}
+
+/// How near a benchmark comes to what differs between the sides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// Nothing that it runs, reads or is handed differs.
+    Nothing,
+    /// Only something that ran before its closure differs: set-up, or an earlier benchmark.
+    Earlier,
+    /// Its own closure reaches a difference.
+    Own,
 }
 
 /// Something that a command's turns measure besides its time, and that gets a verdict.
@@ -123,11 +157,18 @@ impl RowEvidence {
             policy,
             sides: Sides::default(),
             conflict: None,
+            brief_look: Vec::new(),
+            lacks_plain_run: false,
             rounds: Vec::new(),
             gauge: None,
             floor: 0.0,
             is_edited: false,
+            reach: None,
         }
+    }
+
+    pub fn code(&self) -> Option<Code> {
+        self.reach.map(|reach| if reach == Reach::Nothing { Code::Same } else { Code::Changed })
     }
 
     /// Both sides' calibrations, if the row can be compared.
@@ -198,6 +239,8 @@ pub struct Calibration {
     pub plain: Option<PlainRun>,
     /// How many timed loops the closure runs before the one that counts.
     pub earlier_loops: u32,
+    /// The length of a batch, if its loop chose that by the clock.
+    pub batch: Option<u64>,
     /// What one iteration measured.
     pub value: f64,
     /// Other threads or processes do part of its work.
@@ -282,6 +325,8 @@ pub struct Round {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
+    /// Looking for any sign that a row with the same code has changed.
+    BriefLook,
     /// Looking for suspects.
     Screening,
     /// Testing a suspect on data that had no part in choosing it.

@@ -75,6 +75,21 @@ pub fn pair_up(ids: Sides<&[String]>) -> HashMap<String, String> {
     pairs
 }
 
+/// The same where the source was edited, so that ids may have moved too. If one id is then left on
+/// each side, those two are a pair.
+pub fn pair_up_edited(ids: Sides<&[String]>) -> HashMap<String, String> {
+    let mut pairs = pair_up(ids);
+    let matched = HashSet::<_>::from_iter(ids.base.iter().map(|id| pairs.get(id).unwrap_or(id)));
+    let of_head = HashSet::<_>::from_iter(ids.head);
+    let removed = ids.base.iter().filter(|id| !of_head.contains(id) && !pairs.contains_key(*id));
+    let added = ids.head.iter().filter(|id| !matched.contains(id));
+    if let ([base], [head]) = (&Vec::from_iter(removed)[..], &Vec::from_iter(added)[..]) {
+        let (base, head) = ((*base).clone(), (*head).clone());
+        pairs.insert(base, head);
+    }
+    pairs
+}
+
 fn words(id: &str) -> Vec<&str> {
     id.split(|it: char| it.is_ascii_digit()).filter(|word| !word.is_empty()).collect()
 }
@@ -118,6 +133,17 @@ mod tests {
             pairs("avx/sum avx/max", "sse/sum sse/max"),
             ["avx/max>sse/max", "avx/sum>sse/sum"]
         );
+    }
+
+    #[test]
+    fn after_an_edit_a_lone_removed_id_matches_a_lone_added_one_wherever_it_is() {
+        let pairs = |base: &str, head: &str| {
+            let ids =
+                Sides { base, head }.map(|it| Vec::from_iter(it.split(' ').map(str::to_owned)));
+            Vec::from_iter(pair_up_edited(ids.as_ref().map(|ids| &ids[..])))
+        };
+        assert_eq!(pairs("a b old", "new a b"), [("old".to_owned(), "new".to_owned())]);
+        assert_eq!(pairs("a old", "a new other"), []);
     }
 
     #[test]

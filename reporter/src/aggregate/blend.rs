@@ -1,6 +1,6 @@
 //! Several short profiles of one workload, as one.
 
-use paceline_host::observe::Findings;
+use paceline_host::observe::{CallPath, Findings};
 use paceline_model::metric::name;
 use paceline_model::{Benchmark, Part, PartKind};
 
@@ -9,7 +9,9 @@ use super::Mean;
 /// The mean of passes of equal length.
 pub fn blend(passes: Vec<Findings>) -> Findings {
     let (mut mean, mut unavailable) = (Mean::default(), Vec::new());
-    for pass in passes {
+    let (mut paths, count) = (Vec::new(), passes.len() as f64);
+    for mut pass in passes {
+        paths.extend(pass.paths.drain(..).map(|it| CallPath { cost: it.cost / count, ..it }));
         let mut measurement = Benchmark::default();
         pass.add_to(&mut measurement, &mut unavailable);
         mean.add(&measurement);
@@ -21,5 +23,5 @@ pub fn blend(passes: Vec<Findings>) -> Findings {
         _ => f64::MIN,
     };
     parts.sort_by(|left, right| cost(right).total_cmp(&cost(left)));
-    Findings { metrics, parts, stacks, notes, unavailable }
+    Findings { metrics, parts, stacks, paths, notes, unavailable }
 }

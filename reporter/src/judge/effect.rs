@@ -15,12 +15,25 @@ const TRIM_OF_MANY: (usize, f64) = (20, 0.3);
 const RARE_COST_RISK: f64 = 0.005;
 /// Beside a large change, a rare cost is weighed against this share of it, and not the threshold.
 const MATERIAL_SHARE: f64 = 0.1;
+/// A rare cost is worth a note if it is this share of the change.
+const NOTABLE_SHARE: f64 = 1.0 / 3.0;
+
+/// The evidence of a cost that falls on few turns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RareCosts {
+    None,
+    /// The means show enough to matter, which may be chance.
+    Possible,
+    /// There is good reason to look for more of it, and the estimate includes it.
+    Likely,
+    /// It is beyond chance, and much of the change.
+    Certain,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Effect {
     pub estimate: Estimate,
-    /// There is good evidence of a cost that falls on few turns, and the estimate includes it.
-    pub rare_costs: bool,
+    pub rare_costs: RareCosts,
     /// One side has processes that are far slower than its others, so none is trimmed.
     pub slow_processes: bool,
 }
@@ -50,8 +63,15 @@ pub fn estimate(readings: &[Reading], threshold: f64, offset: f64) -> Option<Eff
     let changes_verdict = zone(ordinary.value) != zone(ordinary.value + excess.value);
     let scale = threshold.max(MATERIAL_SHARE * ordinary.value.abs());
     let is_material = excess.value.abs() >= scale / 2.0;
-    let rare_costs = (is_material && is_certain) || shows_only_in_long_rounds(readings, scale);
-    let plain_mean = rare_costs || (is_material && changes_verdict);
+    let is_notable = excess.value / (ordinary.value + excess.value) >= NOTABLE_SHARE;
+    let rare_costs = match (is_material, is_certain) {
+        (true, true) if is_notable => RareCosts::Certain,
+        (true, true) => RareCosts::Likely,
+        _ if shows_only_in_long_rounds(readings, scale) => RareCosts::Likely,
+        (true, false) => RareCosts::Possible,
+        (false, _) => RareCosts::None,
+    };
+    let plain_mean = rare_costs >= RareCosts::Likely || (is_material && changes_verdict);
     let estimate = if plain_mean { ordinary.plus(excess) } else { ordinary };
     Some(Effect { estimate, rare_costs, slow_processes })
 }
@@ -63,11 +83,11 @@ fn whole(reading: &Reading) -> f64 {
 
 /// A cost that comes late in a process is in the long rounds alone, and the short ones would hide it.
 fn shows_only_in_long_rounds(readings: &[Reading], threshold: f64) -> bool {
-    let shortest = readings.iter().map(|reading| reading.iterations).min().unwrap_or_default();
+    let longest = readings.iter().map(|reading| reading.iterations).max().unwrap_or_default();
     let excess = |reading: &Reading| whole(reading) - reading.typical;
-    let (long, short): (Vec<_>, Vec<_>) =
-        readings.iter().partition(|reading| reading.iterations >= 2 * shortest);
-    if long.is_empty() || short.is_empty() {
+    let long = Vec::from_iter(readings.iter().filter(|reading| 2 * reading.iterations > longest));
+    let short = Vec::from_iter(readings.iter().filter(|reading| 4 * reading.iterations <= longest));
+    if short.is_empty() {
         return false;
     }
     let noise = stats::median(short.into_iter().map(|reading| excess(reading).abs()).collect());

@@ -9,7 +9,7 @@ use super::change::MetricPair;
 use super::parts;
 use super::reason::{Incomparable, Obstacle, Reason};
 use super::work::Work;
-use crate::comparison::{MetricChange, Row, Verdict};
+use crate::comparison::{Code, MetricChange, Row, Verdict};
 use crate::sides::{Sides, Which};
 
 /// Adds the metrics that a side lacks, and the ranks' spread of those that it has.
@@ -68,6 +68,8 @@ pub fn compare(
             .and_then(|it| obstacle(metric).map_or(Ok(it), Err))
         {
             Ok(pair) => set_verdict(&mut metrics, metric, pair.verdict(*threshold)),
+            // The same code has the same counts, so they were not taken.
+            Err(Obstacle::MissingOnBoth) if row.code == Some(Code::Same) => {}
             Err(obstacle) => {
                 unchecked.get_or_insert(Incomparable { metric: metric.clone(), obstacle });
             }

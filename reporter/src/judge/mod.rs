@@ -13,14 +13,15 @@
 //! 1. `reading` reduces a round's turns to a ratio of head to base.
 //! 2. `effect` estimates the change from all the rounds, with its error. It trims unlucky
 //!    processes, unless `outliers` finds that they all fall on one side.
-//! 3. `sequential` tests that estimate as the rounds come in. *Screening* clears a row as unchanged
+//! 3. `sequential` tests that estimate as the rounds come in, unless the row runs the same code on
+//!    both sides and a `brief_look` has cleared it. *Screening* clears a row as unchanged
 //!    or makes it a *suspect*. Only *confirming*, on fresh rounds, calls a suspect slower or faster.
 //!    The suspects share one chance of a false alarm. The planner asks the same test which rows
 //!    need more rounds.
 //! 4. `plain_check` compares the turns with a run like that of `cargo bench`. Where the turns are
 //!    wrong, the row is tested again in whole samples.
 //! 5. `paired` makes each result a row. A row that is still open is inconclusive. The profiler
-//!    reads these [`provisional_verdicts`] to choose its work, and returns [`Profiles`].
+//!    reads these verdicts to choose its work, and returns [`Profiles`].
 //!
 //! # Runs from different moments
 //!
@@ -48,6 +49,7 @@
 //! unchecked or nothing was compared, and otherwise a pass or a failure. It is public so that the
 //! outcome can be derived again for stored rows, when shards are joined or a label accepts them.
 
+mod brief_look;
 mod causes;
 mod change;
 mod effect;
@@ -67,7 +69,8 @@ pub(crate) mod stats;
 mod unpaired;
 mod work;
 
-pub use paired::{EditedTarget, Paired, Profiles, provisional_verdicts};
+pub(crate) use causes::cancel_transfers;
+pub use paired::{EditedTarget, Paired, Profiles};
 pub(crate) use redraw::{functions_run, has_change};
 pub use sequential::Purpose;
 pub use unpaired::Unpaired;

@@ -21,7 +21,9 @@ pub struct Outliers {
 impl Outliers {
     pub fn among(readings: &[Reading], threshold: f64) -> Self {
         let ratios = || readings.iter().map(|reading| reading.typical);
-        if readings.is_empty() {
+        // This runs for every row after every round, and the range alone clears nearly all.
+        let range = ratios().fold(f64::MIN, f64::max) - ratios().fold(f64::MAX, f64::min);
+        if readings.is_empty() || range <= MIN_FACTOR.ln() {
             return Self { above: 0, below: 0 };
         }
         let median = stats::median(ratios().collect());

@@ -129,8 +129,8 @@ impl fmt::Display for Reason {
             ),
             Self::NeedsHeadLibrary(message) => write!(out, "with the base's library, {message}"),
             Self::EditUnexplained => out.write_str(
-                "the edit to the benchmark takes longer, and without a profile a larger input \
-                 cannot be told from slower code in the bench target",
+                "the edit to the benchmark takes longer, and no profile tells whether that is a larger \
+                 input or slower code in the bench target",
             ),
             Self::DuplicateName => out
                 .write_str("a run holds two benchmarks of this name; rename one and measure again"),

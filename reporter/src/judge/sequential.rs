@@ -8,17 +8,20 @@
 //! A row is tested in short turns first. Where `plain_check` finds that they measure it wrongly, it
 //! is tested again from the start in whole samples, as one more suspect.
 
-use super::effect::{self, Effect};
+use super::brief_look::{self, Look};
+use super::effect::{self, Effect, RareCosts};
 use super::floors;
 use super::outliers::{self, Outliers};
 use super::plain_check::{self, Check};
 use super::stats::INTERVAL_RISK;
 use super::work::Work;
-use crate::comparison::{Change, Verdict};
+use crate::comparison::{Change, Code, Verdict};
 use crate::evidence::{Evidence, Layouts, Method, Phase, RowEvidence, TargetEvidence};
 
 /// The most that chance may fail a pull request that changed nothing.
 const FALSE_ALARM_RISK: f64 = 0.01;
+/// The share of that chance which is kept for continuing the comparison, however often.
+const CONTINUATIONS_SHARE: f64 = 0.1;
 /// The chance, each way, that one look makes a suspect of a row that did not change.
 const SUSPICION_RISK: f64 = 0.01;
 /// The share of the threshold that a suspect's estimate must reach.
@@ -36,8 +39,8 @@ const SLOW_ROUND_SECONDS: f64 = 2.0;
 /// Each outlying process that the other side has not matched delays `unchanged` by this many
 /// rounds. If one process in five is slow, another shows in that many 97 times in 100 (1 − 0.8¹⁶).
 const FOLLOW_UP_ROUNDS: usize = 16;
-/// Each phase ends here, unless the row looks surely slower.
-const MAX_ROUNDS: usize = 96;
+/// Each phase ends here.
+const MAX_ROUNDS: usize = 192;
 /// From here on, a row that more rounds would not settle is stopped for futility.
 const FUTILITY_ROUNDS: usize = 32;
 /// The standard errors that a row needs to be cleared: 1.96 for a 95% interval, rounded up.
@@ -66,6 +69,7 @@ pub enum Purpose {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Status {
+    BriefLook,
     Unmeasured,
     Screening,
     Confirming,
@@ -88,6 +92,8 @@ pub struct Assessment {
     /// The row's threshold, or the floor where that is larger.
     pub threshold: f64,
     /// A cost may fall on few iterations, so each process should run more of them.
+    pub needs_long_visits: bool,
+    /// Much of the change does fall on few iterations.
     pub rare_costs: bool,
     /// A process has stood far out, and more rounds must show whether that was chance.
     pub is_following_up: bool,
@@ -132,15 +138,23 @@ impl SequentialTest {
         let row_tests = evidence
             .rows()
             .flat_map(|(target, row)| Method::ALL.map(|method| RowTest::new(target, row, method)));
-        let suspects =
-            row_tests.filter(|row_test| row_test.screen().0 == Status::Confirming).count();
+        let suspects = row_tests.filter(RowTest::is_suspect).count();
         // Each look may use any of three estimates: the trimmed mean, the untrimmed one, or the plain mean.
         let chances = suspects.max(1) * evidence.shards.max(1) * LOOKS.len() * 3;
-        Self { purpose, risk: FALSE_ALARM_RISK / chances as f64 }
+        let share = match evidence.continuations {
+            0 => 1.0 - CONTINUATIONS_SHARE,
+            // ½ + ⅙ + 1/12 + … is 1.
+            nth => CONTINUATIONS_SHARE / (nth * (nth + 1)) as f64,
+        };
+        Self { purpose, risk: FALSE_ALARM_RISK * share / chances as f64 }
     }
 
     pub fn assess(&self, target: &TargetEvidence, row: &RowEvidence) -> Assessment {
-        let turns = self.run(&RowTest::new(target, row, Method::Turns));
+        let row_test = RowTest::new(target, row, Method::Turns);
+        if let Some(brief) = row_test.brief_look() {
+            return brief;
+        }
+        let turns = self.run(&row_test);
         let is_due = matches!(turns.status, Status::Settled(_)) || row.rounds.len() >= MIN_ROUNDS;
         if self.purpose != Purpose::Gate || !is_due {
             return turns;
@@ -238,6 +252,25 @@ impl<'a> RowTest<'a> {
         )
     }
 
+    /// `None` for a row that needs the full trial.
+    fn brief_look(&self) -> Option<Assessment> {
+        let readings = &self.row.brief_look;
+        let status = match brief_look::look(readings, self.threshold) {
+            _ if self.row.code() != Some(Code::Same) => return None,
+            Look::SignOfChange => return None,
+            Look::Pending => Status::BriefLook,
+            Look::Cleared => Status::Settled(Verdict::Unchanged),
+        };
+        Some(self.assessment(status, effect::estimate(readings, self.threshold, self.offset), 0.0))
+    }
+
+    /// Only a suspect has confirming rounds, so most need not be screened again.
+    fn is_suspect(&self) -> bool {
+        let mut rounds = self.row.rounds_of(self.method);
+        rounds.any(|round| round.phase == Phase::Confirming)
+            || self.screen().0 == Status::Confirming
+    }
+
     fn screen(&self) -> (Status, Option<Effect>) {
         let (rounds, Some(effect)) = self.effect(Phase::Screening, MIN_ROUNDS_TO_ESTIMATE) else {
             return (Status::Unmeasured, None);
@@ -269,7 +302,9 @@ impl<'a> RowTest<'a> {
             && self.reaches(estimate.value.signum() * (size - doubt));
 
         let open = Assessment {
-            rare_costs: screening.rare_costs || effect.rare_costs,
+            // Long visits are dear, so screening's reason for them must still hold.
+            needs_long_visits: effect.rare_costs >= RareCosts::Likely
+                || (screening.needs_long_visits && effect.rare_costs == RareCosts::Possible),
             slow_processes: screening.slow_processes || effect.slow_processes,
             ..self.assessment(Status::Confirming, Some(effect), self.allowance)
         };
@@ -286,7 +321,6 @@ impl<'a> RowTest<'a> {
         };
         Assessment {
             status: Status::Settled(verdict),
-            rare_costs: effect.rare_costs,
             slow_processes: effect.slow_processes,
             ..open
         }
@@ -294,7 +328,12 @@ impl<'a> RowTest<'a> {
 
     /// Whether it is inside the threshold, and any process that stood far out has been followed up.
     fn may_clear(&self, effect: Effect) -> bool {
-        self.is_inside(effect.estimate.interval(INTERVAL_RISK)) && !self.is_following_up()
+        let (low, high) = effect.estimate.interval(INTERVAL_RISK);
+        // The same code need only meet the bar of its brief look, as long as nothing points to a change.
+        let was_false_sign = self.row.code() == Some(Code::Same)
+            && !self.reaches(effect.estimate.value / SUSPECT_SHARE)
+            && high.max(-low) < brief_look::margin(self.threshold);
+        (self.is_inside((low, high)) || was_false_sign) && !self.is_following_up()
     }
 
     /// Whether a process has stood far out, and too few rounds have been taken to dismiss that.
@@ -329,34 +368,35 @@ impl<'a> RowTest<'a> {
         let may_confirm =
             self.reaches(largest) && largest > allowance + ERRORS_TO_CONFIRM * final_error;
         // More rounds may at least rule that out.
-        let may_be_much_slower =
-            || self.assessment(Status::Screening, Some(effect), 0.0).could_be_much_slower();
+        let may_be_much_slower = || change_of(effect, 0.0).could_be_much_slower(self.threshold);
         rounds >= MAX_ROUNDS
             || (rounds >= FUTILITY_ROUNDS && !may_clear && !may_confirm && !may_be_much_slower())
     }
 
     fn assessment(&self, status: Status, effect: Option<Effect>, allowance: f64) -> Assessment {
-        let change = effect.map(|Effect { estimate, .. }| {
-            let (low, high) = estimate.interval(INTERVAL_RISK);
-            let fraction =
-                |logarithm: f64| Some(logarithm.exp_m1()).filter(|fraction| fraction.is_finite());
-            Change {
-                estimate: estimate.value.exp_m1(),
-                low: fraction(low - allowance),
-                high: fraction(high + allowance),
-            }
-        });
-        let rare_costs = effect.is_some_and(|effect| effect.rare_costs);
+        let rare_costs = effect.map_or(RareCosts::None, |effect| effect.rare_costs);
         Assessment {
             status,
             method: self.method,
-            change,
+            change: effect.map(|effect| change_of(effect, allowance)),
             threshold: self.threshold,
-            rare_costs,
+            needs_long_visits: rare_costs >= RareCosts::Likely,
+            rare_costs: rare_costs == RareCosts::Certain,
             is_following_up: self.is_following_up(),
             slow_processes: effect.is_some_and(|effect| effect.slow_processes),
             widened: allowance > 0.0,
             resolution: None,
         }
+    }
+}
+
+/// `allowance` is added to each end of its interval.
+fn change_of(Effect { estimate, .. }: Effect, allowance: f64) -> Change {
+    let (low, high) = estimate.interval(INTERVAL_RISK);
+    let fraction = |logarithm: f64| Some(logarithm.exp_m1()).filter(|it| it.is_finite());
+    Change {
+        estimate: estimate.value.exp_m1(),
+        low: fraction(low - allowance),
+        high: fraction(high + allowance),
     }
 }

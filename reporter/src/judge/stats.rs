@@ -24,7 +24,7 @@ impl Estimate {
     /// The mean without `share` of the values at each end, with Tukey and McLaughlin's error.
     pub fn trimmed_mean(values: &[f64], share: f64) -> Option<Self> {
         let mut sorted = values.to_vec();
-        sorted.sort_by(f64::total_cmp);
+        sorted.sort_unstable_by(f64::total_cmp);
         let cut = (sorted.len() as f64 * share) as usize;
         let kept = &sorted[cut..sorted.len() - cut];
         let [lowest, .., highest] = *kept else { return None };
@@ -84,8 +84,10 @@ pub fn mean(values: &[f64]) -> f64 {
 
 /// The median of at least one value.
 pub fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+    let (middle, is_even) = (values.len() / 2, values.len().is_multiple_of(2));
+    let (below, &mut upper, _) = values.select_nth_unstable_by(middle, f64::total_cmp);
+    let lower = if is_even { below.iter().copied().fold(f64::MIN, f64::max) } else { upper };
+    lower.midpoint(upper)
 }
 
 /// The standard deviation of at least one value, as their median absolute deviation gives it for
@@ -104,6 +106,11 @@ mod tests {
         // Mean 3, standard error √0.5, and t(4) leaves 2.5% beyond 2.7764.
         let (low, high) = Estimate::mean(&[1.0, 2.0, 3.0, 4.0, 5.0]).unwrap().interval(0.025);
         assert!((low - 1.0368).abs() < 1e-3 && (high - 4.9632).abs() < 1e-3, "{low} {high}");
+    }
+
+    #[test]
+    fn a_median_lies_between_the_middle_values() {
+        assert_eq!([median(vec![9.0, -1.0, 4.0, 2.0]), median(vec![3.0, 1.0, 2.0])], [3.0, 2.0]);
     }
 
     #[test]

@@ -27,16 +27,20 @@ impl WarmUps {
         let rows = target.rows.iter().filter(|row| row.gauge.is_none());
         let rows = rows.filter(|row| is_alone || !target.is_exclusive(row));
         let judged = rows.filter_map(|row| {
-            Some((&row.name, row.working_calibration(side)?, row.working_calibrations()))
+            // Most of a large suite has the same code, and every round for the rest passes it.
+            let is_brief = extent == Extent::Turn && row.lacks_plain_run;
+            let extent = if is_brief { Extent::FirstCall } else { extent };
+            Some((&row.name, row.working_calibration(side)?, row.working_calibrations(), extent))
         });
         let others = target.unjudged[side].iter().map(|(name, own)| {
             (
                 name,
                 own,
                 Vec::from_iter(Which::BOTH.iter().filter_map(|it| target.unjudged[*it].get(name))),
+                extent,
             )
         });
-        let entry = |(name, own, calibrations): (&String, &Calibration, Vec<&Calibration>)| {
+        let entry = |(name, own, calibrations, extent): (&String, _, Vec<&Calibration>, _)| {
             (name.clone(), WarmUp::in_passing(own, &calibrations, extent))
         };
         Self(judged.chain(others).map(entry).collect())

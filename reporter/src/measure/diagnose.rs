@@ -14,6 +14,25 @@ const FAILURES_TO_SHOW_CONFLICT: usize = 2;
 const CONFLICT_TRIES: std::ops::Range<usize> = 4..24;
 const CONFLICT_SECONDS: f64 = 30.0;
 
+/// The tries that a failure gets to come again.
+struct Tries {
+    began: f64,
+    taken: usize,
+}
+
+impl Tries {
+    fn starting_at(began: f64) -> Self {
+        Self { began, taken: 0 }
+    }
+
+    /// Whether one was left.
+    fn take_one(&mut self, now: f64) -> bool {
+        let is_late = now - self.began > CONFLICT_SECONDS;
+        self.taken += 1;
+        self.taken <= if is_late { CONFLICT_TRIES.start } else { CONFLICT_TRIES.end }
+    }
+}
+
 impl<L: Lab> Driver<'_, L> {
     /// Takes away what has changed since the survey, one thing at a time: the other side, unless
     /// this one `was_alone`, the new layout, and cutting earlier benchmarks short.
@@ -79,11 +98,8 @@ impl<L: Lab> Driver<'_, L> {
         target.ends_badly_in_rounds |= endings.base.is_some();
         let panic = endings.head.filter(|it| it.0.contains("panicked"));
         let Some(Fault(why)) = panic.filter(|_| !target.ends_badly_in_rounds) else { return };
-        let began = self.lab.now();
-        for tried in 0..CONFLICT_TRIES.end {
-            if tried >= CONFLICT_TRIES.start && self.lab.now() - began > CONFLICT_SECONDS {
-                break;
-            }
+        let mut tries = Tries::starting_at(self.lab.now());
+        while tries.take_one(self.lab.now()) {
             if self.try_together(setup, visits, target) != Ok(Endings::default()) {
                 target.ends_badly_in_rounds = true;
                 return;
@@ -99,11 +115,8 @@ impl<L: Lab> Driver<'_, L> {
         visit: &Visit,
         target: &TargetEvidence,
     ) -> bool {
-        let (began, mut failures) = (self.lab.now(), 0);
-        for tried in 0..CONFLICT_TRIES.end {
-            if tried >= CONFLICT_TRIES.start && self.lab.now() - began > CONFLICT_SECONDS {
-                break;
-            }
+        let (mut tries, mut failures) = (Tries::starting_at(self.lab.now()), 0);
+        while tries.take_one(self.lab.now()) {
             match self.try_together(setup, &[visit], target) {
                 // It ran well alone, so it is not only the head's code that fails.
                 Err(Which::Base) => return true,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use paceline_worker::protocol::{Announcement, Slice, Turn};
 
+use super::ticks::Timer;
 use crate::sides::Which;
 
 /// Why a worker is of no more use, in words for its row.
@@ -51,6 +52,8 @@ pub trait Lab {
     fn relink(&mut self, target: usize, seed: u32) -> Result<(), Fault>;
     /// The CPUs that workers can wait on.
     fn cpus(&self) -> &[usize];
+    /// The periodic interrupts of one of them.
+    fn timers(&mut self, cpu: usize) -> &[Timer];
     /// Seconds since measuring began.
     fn now(&self) -> f64;
 }

@@ -1,10 +1,12 @@
 //! Paired measuring. A pure planner picks each step, and one driver carries it out.
 //!
 //! 1. The `survey` starts each side of a bench target alone. Every benchmark gets a `plain_run`, as
-//!    under `cargo bench`, from which `calibrate` finds how it can be cut into turns.
+//!    under `cargo bench`, from which `calibrate` finds how it can be cut into turns. The run is
+//!    shorter the further the benchmark's `reach` is from what differs between the sides.
 //! 2. `plan` asks `judge` which rows are unsettled, and picks the next `round` for them.
 //! 3. A round starts a fresh process for each side. A `cursor` brings both to the same benchmark,
-//!    and in a `visit` they take turns in it. Each visit adds one reading to the `Evidence`.
+//!    and in a `visit` they take turns in it. Once their timer `ticks` are evened out, each visit adds
+//!    one reading to the `Evidence`.
 //! 4. Where the turns disagree with the plain run, `judge` asks for rounds of whole samples.
 //!
 //! The driver reaches processes, the linker and the clock only through a `Lab`, so that tests can
@@ -19,11 +21,13 @@ mod listener;
 mod plain_run;
 pub mod plan;
 mod processes;
+pub mod reach;
 mod round;
 mod scope;
 mod single;
 mod survey;
 mod temporary;
+mod ticks;
 mod visit;
 mod warm_up;
 mod worker;
@@ -34,6 +38,7 @@ pub use cursor::{Cursor, Failure, WarmUps, finish};
 pub use processes::Processes;
 pub use scope::Scope;
 pub use temporary::TemporaryFolder;
+pub use ticks::Timer;
 pub use warm_up::WarmUp;
 pub use worker::WorkerProcess;
 
@@ -47,6 +52,9 @@ use plan::Step;
 const MAX_RELINK_SECONDS: f64 = 20.0;
 /// Rounds of whole samples that a row gets on top of the default budget: enough to screen and confirm it.
 const UNBUDGETED_ROUNDS: usize = 24;
+/// On a quiet machine a round takes up to this many times what was planned. More is other programs'
+/// doing, and is not taken from the default budget, so that a busy machine gets as many rounds.
+const OVERRUN: f64 = 1.5;
 
 pub struct Driver<'a, L> {
     pub lab: &'a mut L,
@@ -78,16 +86,19 @@ impl<L: Lab> Driver<'_, L> {
     ) -> Result<Evidence> {
         let shards = self.scope.shard.map_or(1, |shard| shard.count as usize);
         let spent = self.lab.now();
-        let mut evidence = Evidence { targets, shards, spent, spent_aside: spent };
+        let continuations = self.scope.continuations;
+        let mut evidence = Evidence { targets, shards, continuations, spent, spent_aside: spent };
         let budget = self.settings.budget.map(|span| span.0.as_secs_f64());
         loop {
-            let mut is_budgeted = false;
+            let (mut budgeted, targets) = (0.0, evidence.targets.len());
             let commands = evidence.targets.iter_mut().filter(|target| target.key.is_command());
             commands.for_each(|target| gauges::discover(target, self.settings));
             match plan::plan(&evidence, budget, purpose) {
                 Step::Survey { target } => {
-                    let targets = evidence.targets.len();
                     self.survey(target, &mut evidence.targets[target], targets)
+                }
+                Step::PlainRuns { target, rows } => {
+                    self.add_plain_runs(target, &rows, &mut evidence.targets[target], targets)
                 }
                 Step::TryRelinking { target } => {
                     let seed = self.random.u32(..);
@@ -101,13 +112,13 @@ impl<L: Lab> Driver<'_, L> {
                             target.rows[visit.row].rounds_of(round.method).count()
                                 < UNBUDGETED_ROUNDS
                         });
-                    is_budgeted = self.round(&round, target).is_ok() && !is_extra;
+                    if self.round(&round, target).is_ok() && !is_extra {
+                        budgeted = round.seconds * OVERRUN;
+                    }
                 }
                 Step::Done => return Ok(evidence),
             }
-            if !is_budgeted {
-                evidence.spent_aside += self.lab.now() - evidence.spent;
-            }
+            evidence.spent_aside += (self.lab.now() - evidence.spent - budgeted).max(0.0);
             evidence.spent = self.lab.now();
             after_step(&evidence)?;
         }

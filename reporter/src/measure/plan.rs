@@ -13,9 +13,11 @@ use crate::sides::{Sides, Which};
 
 /// A cost that falls on one call in hundreds never shows in a short-lived process. So one visit to
 /// each benchmark is this many times as long, and so are the rest if it finds one.
-const LONG_VISIT: f64 = 4.0;
+const LONG_VISIT: f64 = 8.0;
 /// Where whole processes differ by far, many short visits say more than a few ordinary ones.
-const SHORT_VISIT: f64 = 0.125;
+const SHORT_VISIT: f64 = 0.25;
+/// The length of each visit in a brief look.
+const BRIEF_VISIT: f64 = 0.375;
 /// After this many layouts, screening keeps each for [`ROUNDS_ON_A_LAYOUT`] rounds.
 const FIRST_LAYOUTS: usize = 8;
 const ROUNDS_ON_A_LAYOUT: usize = 6;
@@ -28,11 +30,18 @@ const BUDGET_FOR_A_ROW: f64 = 2.0;
 /// Whole processes cannot take short turns, and so need more of them.
 const BUDGET_FOR_A_COMMAND: f64 = 20.0;
 const BUDGETED_ROUNDS: f64 = 16.0;
+/// The default budget never stops a row before it has this many rounds, whatever others have taken.
+const FAIR_ROUNDS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Survey {
         target: usize,
+    },
+    /// These rows have the same code, and yet need the full trial.
+    PlainRuns {
+        target: usize,
+        rows: Vec<usize>,
     },
     /// Finds out whether the target can be relinked, and at what cost.
     TryRelinking {
@@ -48,6 +57,8 @@ pub struct RoundPlan {
     pub method: Method,
     pub layout: Layout,
     pub visits: Vec<Visit>,
+    /// About how long it takes on a quiet machine.
+    pub seconds: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,8 +77,16 @@ struct Open {
     /// Seconds in the benchmarks that come before it, if none of them is visited.
     warm_ups: f64,
     is_following_up: bool,
+    /// Its brief look has shown a sign of change, and the full trial begins with a plain run.
+    awaits_plain_run: bool,
     urgency: Urgency,
     rounds: usize,
+}
+
+impl Open {
+    fn is_in(&self, phase: Phase) -> bool {
+        self.visit.records.iter().any(|record| record.1 == phase)
+    }
 }
 
 /// Most urgent first.
@@ -84,46 +103,63 @@ pub fn plan(evidence: &Evidence, budget: Option<f64>, purpose: Purpose) -> Step 
         return Step::Survey { target };
     }
     let limit = budget.unwrap_or_else(|| default_budget(evidence));
-    // The default budget triples for unmeasured and suspect rows, which the gate needs an answer for.
-    let extra = if budget.is_none() { 2.0 * (limit - evidence.spent_aside) } else { 0.0 };
-    let left =
-        |urgency| limit + if urgency == Urgency::Undecided { 0.0 } else { extra } - evidence.spent;
+    let left = |row: &Open| match (budget, row.urgency) {
+        (None, _) if row.rounds < FAIR_ROUNDS => f64::INFINITY,
+        (Some(_), _) => limit - evidence.spent,
+        (None, Urgency::Undecided) if evidence.continuations == 0 => limit - evidence.spent,
+        // The default budget triples for the rows that the gate, or the user, needs an answer for.
+        (None, _) => limit + 2.0 * (limit - evidence.spent_aside) - evidence.spent,
+    };
 
     let mut open = open_rows(evidence, purpose);
     open.retain(|row| {
-        row.visit.seconds + row.warm_ups + evidence.targets[row.target].startup <= left(row.urgency)
+        row.visit.seconds + row.warm_ups + evidence.targets[row.target].startup <= left(row)
     });
-    open.sort_by_key(|row| (row.urgency, row.rounds));
+    // One walk through a target makes all its plain runs, so they wait for its other brief looks.
+    open.sort_by_key(|row| {
+        (row.urgency, !row.is_in(Phase::BriefLook), !row.awaits_plain_run, row.rounds)
+    });
     let Some(first) = open.first() else { return Step::Done };
     let (index, target) = (first.target, &evidence.targets[first.target]);
-    if target.layouts == Layouts::Untried {
+    let (method, urgency, awaits_plain_run) =
+        (first.visit.method, first.urgency, first.awaits_plain_run);
+    open.retain(|row| {
+        (row.target, row.visit.method, row.awaits_plain_run) == (index, method, awaits_plain_run)
+    });
+    if awaits_plain_run {
+        return Step::PlainRuns {
+            target: index,
+            rows: open.iter().map(|it| it.visit.row).collect(),
+        };
+    }
+    if target.layouts == Layouts::Untried && !open.iter().all(|row| row.is_in(Phase::BriefLook)) {
         return Step::TryRelinking { target: index };
     }
 
     // Others ride along while there is time, or where relinking and starting the processes is most of the cost.
-    let (method, urgency) = (first.visit.method, first.urgency);
-    open.retain(|row| row.target == index && row.visit.method == method);
     let all_visits: f64 = open.iter().map(|row| row.visit.seconds).sum();
     let has_room =
         evidence.spent < limit.midpoint(evidence.spent_aside) || all_visits < overhead(target);
     let is_following_up = open.iter().any(|row| row.is_following_up);
     let least_urgent = if has_room { Urgency::Undecided } else { urgency };
     let (mut cost, mut warm_ups) = (target.startup, 0.0);
-    let riders = open.into_iter().filter(|row| row.urgency <= least_urgent);
-    let visits: Vec<_> = riders
-        .take_while(|row| {
-            (cost, warm_ups) = (cost + row.visit.seconds, row.warm_ups.max(warm_ups));
-            cost + warm_ups <= left(row.urgency)
-        })
-        .map(|row| row.visit)
-        .collect();
-    let needs_fresh = purpose == Purpose::SelfCheck
-        || visits.iter().flat_map(|visit| &visit.records).any(|it| it.1 == Phase::Confirming);
+    open.retain(|row| {
+        let with_it = (cost + row.visit.seconds, row.warm_ups.max(warm_ups));
+        let rides = row.urgency <= least_urgent && with_it.0 + with_it.1 <= left(row);
+        (cost, warm_ups) = if rides { with_it } else { (cost, warm_ups) };
+        rides
+    });
+    let needs_fresh =
+        purpose == Purpose::SelfCheck || open.iter().any(|row| row.is_in(Phase::Confirming));
+    let layout = layout_for(target, needs_fresh, is_following_up);
+    let fixed = if layout == Layout::Fresh { overhead(target) - target.startup } else { 0.0 };
+    let visits = open.into_iter().map(|row| row.visit).collect();
     Step::Round(RoundPlan {
         target: index,
         method,
-        layout: layout_for(target, needs_fresh, is_following_up),
+        layout,
         visits,
+        seconds: fixed + cost + warm_ups,
     })
 }
 
@@ -166,6 +202,7 @@ fn open_rows(evidence: &Evidence, purpose: Purpose) -> Vec<Open> {
             let urgency =
                 if assessment.could_be_far_off() { Urgency::Suspect } else { Urgency::Undecided };
             let (phase, urgency) = match assessment.status {
+                Status::BriefLook => (Phase::BriefLook, Urgency::Unmeasured),
                 Status::Unmeasured => (Phase::Screening, Urgency::Unmeasured),
                 Status::Checking { .. } => (Phase::Screening, Urgency::Suspect),
                 // A suspect that is being cleared has no more claim on the time than any other row.
@@ -177,7 +214,9 @@ fn open_rows(evidence: &Evidence, purpose: Purpose) -> Vec<Open> {
                 true => urgency.min(Urgency::MaybeMuchSlower),
                 false => urgency,
             };
-            let (method, rounds) = (assessment.method, row.rounds.len());
+            // A round gives a gauge nothing if one of its runs lacks that, so a command's tries count.
+            let rounds = if target.key.is_command() { target.rounds } else { row.rounds.len() };
+            let method = assessment.method;
             if let Some(command) =
                 open.last_mut().filter(|it| it.target == index && row.gauge.is_some())
             {
@@ -201,8 +240,15 @@ fn open_rows(evidence: &Evidence, purpose: Purpose) -> Vec<Open> {
             let warm_ups = warm_ups
                 .entry(method)
                 .or_insert_with(|| seconds_to_pass(target, method))[visit.row];
-            let is_following_up = assessment.is_following_up;
-            open.push(Open { target: index, visit, warm_ups, is_following_up, urgency, rounds });
+            open.push(Open {
+                target: index,
+                visit,
+                warm_ups,
+                is_following_up: assessment.is_following_up,
+                awaits_plain_run: row.lacks_plain_run && phase != Phase::BriefLook,
+                urgency,
+                rounds,
+            });
         }
     }
     open
@@ -213,7 +259,9 @@ fn stretch_for(row: &RowEvidence, assessment: &Assessment, usual: f64) -> f64 {
     let is_command = row.calibrations().is_some_and(|calibrations| calibrations.head.is_command);
     if is_command || assessment.method != Method::Turns {
         usual
-    } else if assessment.rare_costs || row.rounds.len() == 1 {
+    } else if assessment.status == Status::BriefLook {
+        BRIEF_VISIT
+    } else if assessment.needs_long_visits || row.rounds.len() == 1 {
         usual.max(LONG_VISIT)
     } else if assessment.slow_processes {
         usual * SHORT_VISIT
@@ -235,7 +283,7 @@ fn useful_share(row: &RowEvidence) -> f64 {
     let between = stats::robust_deviation(&Vec::from_iter(readings.map(|it| it.typical)));
     // At this share, the turns' own noise is half of what a round has in all.
     let share = (2.0 * within / between).powi(2);
-    if share < 1.0 { share.max(2.0 * SHORT_VISIT) } else { 1.0 }
+    if share < 1.0 { share.max(SHORT_VISIT) } else { 1.0 }
 }
 
 /// For each row, the seconds that both sides spend in the benchmarks before it.

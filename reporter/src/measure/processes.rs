@@ -1,18 +1,23 @@
 //! The real lab: the two builds' executables, on this machine.
 
-use std::time::Instant;
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use paceline_worker::platform::scheduling;
 
 use super::lab::{Fault, Lab, Launch};
 use super::temporary::TemporaryFolder;
+use super::ticks::{self, Timer};
 use super::worker::WorkerProcess;
 use crate::evidence::{Layouts, TargetEvidence};
 use crate::ids::Ids;
 use crate::sides::{Sides, Which};
 use crate::variant::{Build, Executable, Relinker};
 use crate::workload::Workload;
+
+/// The host's clock and the guest's drift apart by some microseconds in this time.
+const TIMERS_HOLD: Duration = Duration::from_secs(2);
 
 pub struct Processes<'a> {
     builds: Sides<&'a Build>,
@@ -22,6 +27,8 @@ pub struct Processes<'a> {
     independent_layouts: bool,
     temporary: Sides<TemporaryFolder>,
     cpus: Vec<usize>,
+    /// By CPU, with when they were found.
+    timers: HashMap<usize, (Instant, Vec<Timer>)>,
     began: Instant,
     /// Why a program could not even be started, which is no fault of its side.
     pub own_fault: Option<String>,
@@ -46,6 +53,7 @@ impl<'a> Processes<'a> {
             independent_layouts,
             temporary: Sides::default(),
             cpus: scheduling::allowed_cpus(),
+            timers: HashMap::new(),
             began: Instant::now(),
             own_fault: None,
         }
@@ -118,6 +126,11 @@ impl Lab for Processes<'_> {
 
     fn cpus(&self) -> &[usize] {
         &self.cpus
+    }
+
+    fn timers(&mut self, cpu: usize) -> &[Timer] {
+        self.timers.retain(|_, (found, _)| found.elapsed() < TIMERS_HOLD);
+        &self.timers.entry(cpu).or_insert_with(|| (Instant::now(), ticks::find_timers(cpu))).1
     }
 
     fn now(&self) -> f64 {

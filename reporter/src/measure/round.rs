@@ -9,8 +9,8 @@ use super::cursor::{self, Cursor, Failure, WarmUps};
 use super::lab::{Fault, Lab, Launch};
 use super::plan::{Layout, RoundPlan};
 use super::visit::Visit;
-use super::{Driver, gauges};
-use crate::evidence::{Layouts, Method, Round, RowEvidence, TargetEvidence};
+use super::{Driver, gauges, ticks};
+use crate::evidence::{Layouts, Method, Phase, Round, RowEvidence, TargetEvidence};
 use crate::judge::reading;
 use crate::sides::{Sides, Which};
 
@@ -152,12 +152,18 @@ impl<L: Lab> Driver<'_, L> {
             let Sides { base, head } = &mut cursors;
             let mut workers = [(Which::Base, &mut base.worker), (Which::Head, &mut head.worker)];
             self.random.shuffle(&mut workers);
-            let turns = visit
+            let mut turns = visit
                 .take_turns(&mut workers, setup.cpu, patience)
                 .map_err(|(side, fault)| (side, Failure::inside(&name, fault)))?;
+            if let Some(cpu) = setup.cpu.filter(|_| visit.feels_ticks()) {
+                ticks::even_out(&mut turns, self.lab.timers(cpu));
+            }
             record(&mut target.rows, visit, setup, &turns);
             pending.0.remove(&name);
-            Which::BOTH.into_iter().for_each(|side| cursors[side].mark_done());
+            // A visit may be shorter than what a later benchmark needs of this one.
+            if !target.needs_earlier_in_full {
+                Which::BOTH.into_iter().for_each(|side| cursors[side].mark_done());
+            }
         }
         let Sides { base, head } = &mut cursors;
         let sound = [(base, &target.faults.base), (head, &target.faults.head)].into_iter();
@@ -244,7 +250,9 @@ impl<L: Lab> Driver<'_, L> {
                     .map_err(|(_, fault)| Failure::inside(&name, fault))?;
                 turns.insert(visit.row, std::mem::take(&mut taken[side]));
                 pending.0.remove(&name);
-                cursor.mark_done();
+                if !target.needs_earlier_in_full {
+                    cursor.mark_done();
+                }
             }
             cursor::finish(Vec::from_iter(target.faults[side].is_none().then_some(&mut cursor)));
             Ok(())
@@ -281,11 +289,10 @@ fn record(rows: &mut [RowEvidence], visit: &Visit, setup: RoundSetup, turns: &Si
                 turns.as_ref().map(own).both().as_ref().map(read)
             }
         };
-        rows[place].rounds.extend(reading.map(|reading| Round {
-            method: visit.method,
-            phase,
-            layout: setup.layout,
-            reading,
-        }));
+        let round = |reading| Round { method: visit.method, phase, layout: setup.layout, reading };
+        match phase {
+            Phase::BriefLook => rows[place].brief_look.extend(reading),
+            Phase::Screening | Phase::Confirming => rows[place].rounds.extend(reading.map(round)),
+        }
     }
 }

@@ -14,12 +14,20 @@ pub struct Scope {
     pub without_commands: bool,
     /// Narrows it to these, for a second measurement.
     pub only: Option<BTreeSet<BenchmarkKey>>,
+    /// How often the comparison has been continued, this time included.
+    pub continuations: usize,
 }
 
 impl Scope {
     /// Whether the filter lets it through.
     pub fn selects(&self, name: &str) -> bool {
         self.filter.as_ref().is_none_or(|filter| filter.is_match(name))
+    }
+
+    /// False only if it is known that none of the target's benchmarks is included.
+    pub fn has_rows_in(&self, target: &Workload) -> bool {
+        let is_in = |key: &BenchmarkKey| *key == target.benchmark(&key.name);
+        self.only.as_ref().is_none_or(|only| only.iter().any(is_in))
     }
 
     pub fn includes(&self, target: &Workload, name: &str) -> bool {

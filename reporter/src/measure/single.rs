@@ -59,7 +59,10 @@ impl<L: Lab> Driver<'_, L> {
             };
             benchmarks.extend(target.faults.head.as_ref().map(stopped));
         }
-        Ok((benchmarks, Evidence { targets, shards: 1, spent: self.lab.now(), spent_aside: 0.0 }))
+        Ok((
+            benchmarks,
+            Evidence { targets, shards: 1, spent: self.lab.now(), ..Evidence::default() },
+        ))
     }
 
     fn repeat(&mut self, index: usize, target: &mut TargetEvidence, repeats: &mut [Vec<f64>]) {

@@ -8,10 +8,10 @@ use paceline_worker::protocol::Announcement;
 use super::calibrate;
 use super::cursor::Failure;
 use super::lab::{Arrival, Fault, Lab, Launch, Worker};
-use super::plain_run::Allowance;
+use super::plain_run::{Allowance, Effort};
 use super::warm_up::{Extent, WarmUp};
 use super::{Driver, gauges};
-use crate::evidence::{RowEvidence, SLOW, SideEvidence, TargetEvidence};
+use crate::evidence::{Calibration, Reach, RowEvidence, SLOW, SideEvidence, TargetEvidence};
 use crate::ids::{self, Ids};
 use crate::sides::{Sides, Which};
 use crate::workload::Workload;
@@ -30,6 +30,8 @@ struct Walk {
     names: IndexSet<String>,
     /// With those that are not judged here.
     benchmarks: IndexMap<String, SideEvidence>,
+    /// For those that need less than a full plain run.
+    efforts: HashMap<String, Effort>,
     /// Seconds that the latest process spent outside its benchmarks.
     startup: f64,
     /// The seconds that are left for plain runs.
@@ -38,21 +40,100 @@ struct Walk {
     reached: HashSet<String>,
 }
 
+impl Walk {
+    fn new(target: &TargetEvidence, side: Which) -> Self {
+        let effort = |reach: &Reach| match reach {
+            Reach::Nothing => Effort::Brief,
+            Reach::Earlier => Effort::Short,
+            Reach::Own => Effort::Full,
+        };
+        let efforts = target.reaches.iter().map(|(name, reach)| (name.clone(), effort(reach)));
+        Self { ids: target.ids[side].clone(), efforts: efforts.collect(), ..Self::default() }
+    }
+
+    /// The walk that the survey made of `side`.
+    fn recalled(target: &TargetEvidence, side: Which) -> Self {
+        let rows = target.rows.iter().filter(|row| row.gauge.is_none());
+        let judged = rows.filter_map(|row| Some((row.name.clone(), row.sides[side].clone()?)));
+        let others = target.unjudged[side].iter().map(|(name, calibration)| {
+            (name.clone(), SideEvidence { calibration: Some(*calibration), ..Default::default() })
+        });
+        Self {
+            names: target.listed[side].iter().cloned().collect(),
+            benchmarks: judged.chain(others).collect(),
+            startup: target.startup,
+            ..Self::new(target, side)
+        }
+    }
+}
+
 impl<L: Lab> Driver<'_, L> {
     /// One side is alive at a time, so that a port or a lock cannot be blamed on the benchmark.
     /// `targets` share the budget. Once it has run out, benchmarks are only listed.
     pub(super) fn survey(&mut self, index: usize, target: &mut TargetEvidence, targets: usize) {
-        let mut walks = Sides::<Walk>::default();
-        for side in [Which::Head, Which::Base] {
-            walks[side] = self.walk_side(index, side, target, targets);
+        let head =
+            self.walk_side(index, Which::Head, Walk::new(target, Which::Head), target, targets);
+        let base =
+            self.walk_side(index, Which::Base, Walk::new(target, Which::Base), target, targets);
+        self.join(index, Sides { base, head }, target, targets);
+    }
+
+    /// Surveys one side anew, as after it was given files that it lacked. The other keeps what it has.
+    pub fn survey_again(&mut self, targets: &mut [TargetEvidence], side: Which) {
+        let count = targets.len();
+        for (index, target) in targets.iter_mut().enumerate().filter(|(_, it)| it.built[side]) {
+            target.ids.base.renamed.clear();
+            target.faults[side] = None;
+            let mut walks = Sides::from_fn(|side| Walk::recalled(target, side));
+            walks[side] = self.walk_side(index, side, Walk::new(target, side), target, count);
+            (target.rows, target.unjudged) = Default::default();
+            self.join(index, walks, target, count);
         }
-        // Only a whole list from the same source says which id took another's place.
-        if !target.is_edited && target.faults == Sides::default() {
+    }
+
+    /// Gives `rows` the plain runs that the survey left out.
+    pub(super) fn add_plain_runs(
+        &mut self,
+        index: usize,
+        rows: &[usize],
+        target: &mut TargetEvidence,
+        targets: usize,
+    ) {
+        for side in [Which::Head, Which::Base] {
+            let mut walk = Walk::recalled(target, side);
+            for name in rows.iter().map(|row| &target.rows[*row].name) {
+                walk.benchmarks.swap_remove(name);
+                walk.efforts.insert(name.clone(), Effort::Short);
+            }
+            let mut walk = self.walk_side(index, side, walk, target, targets);
+            for row in &mut target.rows {
+                let surveyed = walk.benchmarks.swap_remove(&row.name);
+                // It has neither if the budget ran out.
+                let surveyed =
+                    surveyed.filter(|it| it.calibration.is_some() || it.failure.is_some());
+                row.sides[side] = surveyed.or(row.sides[side].take());
+            }
+        }
+        rows.iter().for_each(|row| target.rows[*row].lacks_plain_run = false);
+    }
+
+    /// Makes rows of the two sides' benchmarks.
+    fn join(
+        &mut self,
+        index: usize,
+        mut walks: Sides<Walk>,
+        target: &mut TargetEvidence,
+        targets: usize,
+    ) {
+        // Only a whole list says which id took another's place.
+        if target.faults == Sides::default() {
             let names = walks.as_ref().map(|walk| Vec::from_iter(walk.names.iter().cloned()));
-            target.ids.base.renamed = ids::pair_up(names.as_ref().map(|names| &names[..]));
+            let pair_up = if target.is_edited { ids::pair_up_edited } else { ids::pair_up };
+            target.ids.base.renamed = pair_up(names.as_ref().map(|names| &names[..]));
             if !target.ids.base.renamed.is_empty() {
                 // The filter and the shards go by the head's ids.
-                walks.base = self.walk_side(index, Which::Base, target, targets);
+                let walk = Walk::new(target, Which::Base);
+                walks.base = self.walk_side(index, Which::Base, walk, target, targets);
             }
         }
         target.filtered_out = walks.head.names.iter().filter(|it| !self.scope.selects(it)).count();
@@ -60,6 +141,7 @@ impl<L: Lab> Driver<'_, L> {
         let mut places = HashMap::new();
         for (side, walk) in [(Which::Head, walks.head), (Which::Base, walks.base)] {
             target.startup = target.startup.max(walk.startup);
+            target.listed[side] = walk.names.into_iter().collect();
             for (name, surveyed) in walk.benchmarks {
                 if !self.scope.includes(&target.key, &name) {
                     let calibration = surveyed.calibration.filter(|_| surveyed.failure.is_none());
@@ -68,8 +150,13 @@ impl<L: Lab> Driver<'_, L> {
                     continue;
                 }
                 let place = *places.entry(name).or_insert_with_key(|name| {
-                    let row = RowEvidence::new(name, self.settings.policy(name));
-                    target.rows.push(RowEvidence { is_edited: target.is_edited, ..row });
+                    let reach = target.reaches.get(name).copied();
+                    target.rows.push(RowEvidence {
+                        is_edited: target.is_edited,
+                        reach,
+                        lacks_plain_run: reach == Some(Reach::Nothing),
+                        ..RowEvidence::new(name, self.settings.policy(name))
+                    });
                     target.rows.len() - 1
                 });
                 target.rows[place].sides[side] = Some(surveyed);
@@ -88,11 +175,11 @@ impl<L: Lab> Driver<'_, L> {
         &mut self,
         index: usize,
         side: Which,
+        mut walk: Walk,
         target: &mut TargetEvidence,
         targets: usize,
     ) -> Walk {
-        let for_plain_runs = self.budget() * PLAIN_RUN_SHARE / targets as f64;
-        let mut walk = Walk { for_plain_runs, ids: target.ids[side].clone(), ..Walk::default() };
+        walk.for_plain_runs = self.budget() * PLAIN_RUN_SHARE / targets as f64;
         if target.built[side] {
             let launch = Launch { target: index, side, shuffled: false, padding: 0 };
             match self.walk(launch, &target.key, &mut walk) {
@@ -172,14 +259,16 @@ impl<L: Lab> Driver<'_, L> {
                 .map(|calibration| WarmUp::in_passing(calibration, &[], Extent::PlainRun));
             return warm_ups.unwrap_or_default().run(worker, timeout);
         }
-        let (began, is_judged) = (self.lab.now(), self.scope.includes(key, &announcement.name));
+        let (began, name) = (self.lab.now(), announcement.name.clone());
         let left = self.budget() - began;
-        let allowance = match is_judged {
-            // The other side's first two calls need time as well.
-            true => Allowance { run: walk.for_plain_runs, first_call: left / 4.0, is_judged },
-            false => Allowance { run: walk.for_plain_runs, first_call: SLOW, is_judged },
+        let effort = match self.scope.includes(key, &name) {
+            true => walk.efforts.get(&name).copied().unwrap_or(Effort::Full),
+            false => Effort::Brief,
         };
-        let surveyed = walk.benchmarks.entry(announcement.name.clone()).or_default();
+        // The other side's first two calls need time as well.
+        let first_call = if effort == Effort::Brief { SLOW } else { left / 4.0 };
+        let allowance = Allowance { run: walk.for_plain_runs, first_call, effort };
+        let surveyed = walk.benchmarks.entry(name.clone()).or_default();
         surveyed.announcement = announcement;
         if left <= 0.0 {
             return Ok(());
@@ -193,7 +282,14 @@ impl<L: Lab> Driver<'_, L> {
         };
         walk.for_plain_runs -= self.lab.now() - began;
         gauges::keep_details(surveyed, last.as_slice());
-        surveyed.calibration = Some(calibration?);
+        let declared = last.map(|turn| turn.declared).unwrap_or_default();
+        surveyed.announcement.throughput = declared.throughput.or(surveyed.announcement.throughput);
+        surveyed.calibration = Some(Calibration { batch: declared.batch, ..calibration? });
+        // Some harnesses let a function return without timing anything, as for want of a CPU feature.
+        if declared.is_empty {
+            walk.benchmarks.shift_remove(&name);
+            walk.names.shift_remove(&name);
+        }
         Ok(())
     }
 }

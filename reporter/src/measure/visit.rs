@@ -11,9 +11,13 @@ use crate::evidence::{Calibration, Method, Phase};
 use crate::sides::{Sides, Which};
 
 /// Pairs of turns in an ordinary visit. With fewer, the noise within a process outweighs that between them.
-const PAIRS: f64 = 64.0;
+const PAIRS: f64 = 32.0;
 /// Seconds beyond which a visit makes do with fewer.
-const LONGEST_VISIT: f64 = 0.25;
+const LONGEST_VISIT: f64 = 0.125;
+/// Each turn of a command is a fresh process, so its visits are this many times as long.
+const COMMAND_VISIT: f64 = 2.0;
+/// Seconds in a turn from which one timer tick more or less makes no difference.
+const LONG_TURN: f64 = 0.02;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Visit {
@@ -35,6 +39,9 @@ pub struct Visit {
     /// Pairs of turns after the warm-up that are not recorded. A first call is always in one or the other.
     unrecorded: usize,
     earlier_loops: Sides<u32>,
+    batch: Option<u64>,
+    /// About how many seconds the head's turn takes.
+    turn: f64,
 }
 
 impl Visit {
@@ -68,6 +75,7 @@ impl Visit {
                 .map(|it| it.samples)
                 .fold(1, usize::max) as f64,
         };
+        let stretch = if head.is_command { stretch * COMMAND_VISIT } else { stretch };
         let pairs = ((ordinary * stretch) as usize).max(1);
         let warm_up = calibrations
             .map(|calibration| WarmUp::before_measuring(calibration, &[base, head], method));
@@ -91,7 +99,15 @@ impl Visit {
             warm_up,
             unrecorded,
             earlier_loops: calibrations.map(|calibration| calibration.earlier_loops),
+            // Batches of other lengths would use the allocator in other ways.
+            batch: base.batch.into_iter().chain(head.batch).min(),
+            turn: turn_seconds.head,
         }
+    }
+
+    /// Whether its turns are short and on one CPU, so that the timers of that CPU matter.
+    pub fn feels_ticks(&self) -> bool {
+        self.method == Method::Turns && !self.threaded && self.turn < LONG_TURN
     }
 
     /// Has the workers, which are in this benchmark, take their turns in the order given.
@@ -134,6 +150,7 @@ impl Visit {
         let (taken, in_a_call) = (index + 1, (sample / iterations) as usize);
         Slice {
             sample,
+            batch: self.batch,
             ends_call: taken.is_multiple_of(in_a_call) || taken == self.unrecorded + self.pairs,
             earlier_loops: self.earlier_loops[side],
             ..Slice::whole(iterations)

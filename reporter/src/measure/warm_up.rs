@@ -13,6 +13,7 @@ const GRACE: f64 = 0.05;
 /// How much to run of a benchmark in passing. It is always run until it has filled what it fills.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extent {
+    FirstCall,
     Turn,
     Sample,
     PlainRun,
@@ -59,6 +60,7 @@ impl WarmUp {
     /// this one makes.
     pub fn in_passing(side: &Calibration, calibrations: &[&Calibration], extent: Extent) -> Self {
         Self::matching(side, calibrations, |calibration| match (extent, calibration.plain) {
+            (Extent::FirstCall, _) => calibration.warm_up,
             (Extent::Turn, _) | (_, None) => {
                 calibration.warm_up.max(calibration.progress_of(calibration.iterations))
             }

@@ -69,7 +69,7 @@ fn at_most_one_in_a_hundred_unchanged_pull_requests_fails() {
 #[test]
 fn five_hundred_benchmarks_cry_wolf_no_more_than_five() {
     // The noise is well above the threshold, so only the error control stands in the way.
-    let played = suite(500, 0, 1.0, Noise { process: 0.03, ..CALM }).play(1);
+    let played = suite(500, 0, 1.0, Noise { process: 0.06, ..CALM }).play(1);
     let confirming = played
         .evidence
         .rows()

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod coordination;
+mod effort;
 mod fidelity;
 mod inputs;
 mod programs;

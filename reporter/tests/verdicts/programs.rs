@@ -3,7 +3,7 @@
 use cargo_paceline::comparison::{Outcome, Verdict};
 use cargo_paceline::render::{self, Format};
 
-use crate::simulation::{Bench, Noise, Played, Scenario, Stage, bench};
+use crate::simulation::{Bench, Noise, Played, Quirk, Scenario, Stage, bench};
 
 /// Each stage is a chain, its own milliseconds and its calls.
 fn program(stages: &[(&str, f64, f64)]) -> Vec<Bench> {
@@ -122,4 +122,12 @@ fn a_percentile_with_a_threshold_is_judged_in_turns() {
     assert!(
         errors[0].contains("event_time_p99 has a threshold, but it was not measured on the head")
     );
+}
+
+#[test]
+fn a_stage_that_some_runs_skip_does_not_keep_the_gate_measuring_for_ever() {
+    let side = vec![program(&[("step", 20.0, 1.0)]).remove(0).with(Quirk::SkipsStages)];
+    let played = scenario(side.clone(), side, "").play(1);
+    assert_eq!(played.row("reco").verdict, Verdict::Unchanged);
+    assert!(played.machine.now < 200.0, "{} simulated seconds", played.machine.now);
 }

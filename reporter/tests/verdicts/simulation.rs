@@ -1,14 +1,15 @@
 //! A lab whose benchmarks are formulas and whose clock is a sum.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
 use cargo_paceline::comparison::{Comparison, Row};
-use cargo_paceline::evidence::{Evidence, TargetEvidence};
+use cargo_paceline::evidence::{Evidence, Reach, TargetEvidence};
 use cargo_paceline::judge::{Measurements, Paired, Purpose, judge};
 use cargo_paceline::measure::lab::{Arrival, Fault, Lab, Launch, Worker};
-use cargo_paceline::measure::{Driver, Scope};
+use cargo_paceline::measure::{Driver, Scope, Timer};
 use cargo_paceline::settings::Settings;
 use cargo_paceline::sides::{Sides, Which};
 use cargo_paceline::workload::Workload;
@@ -80,6 +81,8 @@ pub enum Quirk {
     NeedsEarlier(u64),
     /// It has this factor unless another process is alive, whose file it then reads.
     AloneOnly(f64),
+    /// A command that enters no stage in every third run.
+    SkipsStages,
     /// With this chance, a process has this factor throughout.
     SlowProcesses(f64, f64),
 }
@@ -144,6 +147,8 @@ pub struct Scenario {
     pub random_order: bool,
     /// The two sides have different bench sources.
     pub is_edited: bool,
+    /// What each benchmark is known to reach.
+    pub reaches: HashMap<String, Reach>,
     pub purpose: Purpose,
     pub scope: Scope,
 }
@@ -171,6 +176,7 @@ impl Scenario {
             relink: Some(0.1),
             random_order: false,
             is_edited: false,
+            reaches: HashMap::new(),
             purpose: Purpose::Gate,
             scope: Scope::default(),
         }
@@ -192,6 +198,7 @@ impl Scenario {
             key: command.map(|it| Workload::command(&it.name)).unwrap_or_default(),
             built: Sides { base: !self.suites.base.is_empty(), head: true },
             is_edited: self.is_edited,
+            reaches: self.reaches.clone(),
             ..TargetEvidence::default()
         };
         let mut driver = Driver {
@@ -266,6 +273,10 @@ impl Lab for Simulation {
     fn cpus(&self) -> &[usize] {
         // No machine has this CPU, so the test's own thread stays free.
         &[usize::MAX]
+    }
+
+    fn timers(&mut self, _cpu: usize) -> &[Timer] {
+        &[]
     }
 
     fn now(&self) -> f64 {
@@ -433,6 +444,7 @@ impl Worker for Scripted {
         let elsewhere = if bench.quirk == Quirk::Threaded { value } else { 0.0 };
         let held =
             if let Quirk::FillsUp(count, _) = bench.quirk { self.calls.min(count) } else { 0 };
+        let skips_stages = bench.quirk == Quirk::SkipsStages && self.calls.is_multiple_of(3);
         Ok(Turn {
             memory: Memory { heap: Some(8 * held), resident: None },
             value: value + lost,
@@ -440,7 +452,7 @@ impl Worker for Scripted {
             lost,
             elsewhere,
             clock_cost: 25e-9,
-            details: (!bench.stages.is_empty())
+            details: (!bench.stages.is_empty() && !skips_stages)
                 .then(|| self.details(bench, value / bench.cost).into()),
             ..Turn::default()
         })

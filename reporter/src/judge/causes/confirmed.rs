@@ -72,9 +72,11 @@ impl<'a> ConfirmedChange<'a> {
     /// As in `instructions +5.1%`.
     pub fn figure(&self, label: &str, metric: &str) -> Option<String> {
         let (base, head) = self.values(metric)?;
-        Some(if base == 0.0 {
+        // Allocations can grow a thousandfold, which a percentage tells badly.
+        Some(if base == 0.0 || head >= 10.0 * base && metric == name::ALLOCATIONS {
             let unit = &self.head.metrics[metric].unit;
-            format!("{label} 0 → {}", display::quantity(head, unit))
+            let [base, head] = [base, head].map(|value| display::quantity(value, unit));
+            format!("{label} {base} → {head}")
         } else {
             format!("{label} {}", display::change(head / base - 1.0))
         })

@@ -24,13 +24,15 @@ pub fn classify(confirmed: &ConfirmedChange) -> (ChangeKind, Option<String>) {
     if let Some((label, metric)) = allocation {
         return (ChangeKind::Allocation, list([confirmed.figure(label, metric), instructions]));
     }
-    match accounts(name::INSTRUCTIONS) {
+    let (kind, figures) = match accounts(name::INSTRUCTIONS) {
         Some(true) => (ChangeKind::Instructions, instructions),
         Some(false) if confirmed.time_ratio.is_some() => {
             (ChangeKind::Speed, speed(confirmed, instructions))
         }
         _ => (ChangeKind::Unknown, instructions),
-    }
+    };
+    let allocations = confirmed.figure("allocations", name::ALLOCATIONS);
+    (kind, list([figures, allocations.filter(|_| accounts(name::ALLOCATIONS) == Some(true))]))
 }
 
 /// More of the same work allocates more too, so allocation has to have moved further than the rest.

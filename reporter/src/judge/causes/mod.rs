@@ -1,5 +1,8 @@
 //! From two sides' counts and function costs to the kind of change and the functions behind it.
 //!
+//! Two builds that took turns have their causes from `explain`, which has their source. Stored runs
+//! have only each function's self cost, and those are ranked here.
+//!
 //! A wrong name is worse than none, so every rule here prefers to say that nothing stands out.
 
 mod confirmed;
@@ -12,18 +15,34 @@ mod tests;
 use paceline_model::metric::name;
 use paceline_profile::names;
 
-use crate::comparison::{Cause, ChangeKind, Explanation, Row};
+use crate::comparison::{Cause, ChangeKind, Explanation, Presence, Row};
 use confirmed::ConfirmedChange;
 use profile::FunctionCosts;
+pub use rank::cancel_transfers;
+
+const NO_CAUSE: &str = "no function stands out";
 
 /// Sets `causes` and `explanation` on a slower or faster row, from its `base` and `head`.
 pub fn explain(row: &mut Row) {
+    explain_with(row, None);
+}
+
+/// The same, where `blamed` is what the sides' stacks and sources have shown.
+pub fn explain_with(row: &mut Row, blamed: Option<&Vec<Cause>>) {
     let Some(confirmed) = ConfirmedChange::of(row) else { return };
     let (kind, figures) = kind::classify(&confirmed);
-    let (causes, remark) = match kind {
-        // Functions' costs are CPU time, which is not what changed.
-        ChangeKind::Waiting => (Vec::new(), Some("no function's own work explains it".to_owned())),
-        _ => blame(&confirmed),
+    // A count's threshold may since have given the row another verdict than its time did.
+    let fits = |cause: &Cause| {
+        cause.difference * confirmed.direction > 0.0
+            && [name::TIME, &cause.metric].contains(&confirmed.metric)
+    };
+    let (causes, remark) = match (blamed.filter(|causes| causes.iter().all(fits)), kind) {
+        (Some(causes), _) => (causes.clone(), causes.is_empty().then(|| NO_CAUSE.to_owned())),
+        // Functions' self costs are CPU time, which is not what changed.
+        (None, ChangeKind::Waiting) => {
+            (Vec::new(), Some("no function's own work explains it".to_owned()))
+        }
+        (None, _) => blame(&confirmed),
     };
     let summary = figures.into_iter().chain(remark).collect::<Vec<_>>().join("; ");
     row.explanation = Some(Explanation { kind, summary });
@@ -51,11 +70,13 @@ fn blame(confirmed: &ConfirmedChange) -> (Vec<Cause>, Option<String>) {
         .or_else(by_time)
         .or_else(|| by_instructions(kind::MIN_ACCOUNTED_SHARE));
     match causes {
-        Some(causes) => {
+        Some(mut causes) => {
+            // That a profile lacks a function does not show that the source does.
+            causes.iter_mut().for_each(|cause| cause.presence = Presence::Both);
             let remark = library_remark(&causes, confirmed);
             (causes, remark)
         }
-        None => (Vec::new(), Some("no function stands out".to_owned())),
+        None => (Vec::new(), Some(NO_CAUSE.to_owned())),
     }
 }
 

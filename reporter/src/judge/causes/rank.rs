@@ -25,8 +25,6 @@ const IMPORTED_ERROR_SECONDS: f64 = 0.02;
 struct CostChange<'a> {
     name: &'a str,
     function: Function<'a>,
-    /// The head's cost less the base's.
-    difference: f64,
     /// The part of the change that did not just move here from another function.
     net: f64,
     error: f64,
@@ -47,7 +45,6 @@ pub fn exact(function_costs: &FunctionCosts, confirmed: &ConfirmedChange) -> Opt
         CostChange {
             name,
             function: *function,
-            difference,
             net: difference * confirmed.direction,
             error: 0.0,
             stands_out,
@@ -92,7 +89,6 @@ pub fn sampled(function_costs: &FunctionCosts, confirmed: &ConfirmedChange) -> O
         CostChange {
             name,
             function: *function,
-            difference,
             net: difference * confirmed.direction,
             error,
             stands_out,
@@ -140,10 +136,14 @@ fn causes(
     if whole <= 0.0 {
         return None;
     }
-    cancel_transfers(&mut changes, whole);
+    let mut nets = Vec::from_iter(changes.iter().map(|it| (it.net, it.error)));
+    cancel_transfers(&mut nets, whole);
+    changes.iter_mut().zip(nets).for_each(|(it, net)| (it.net, it.error) = net);
     changes.retain(|it| it.stands_out && it.net > STANDARD_ERRORS * it.error);
     changes.sort_by(|left, right| right.net.total_cmp(&left.net));
-    let whole = whole.max(changes.iter().map(|it| it.net).sum());
+    // Noise must not let the parts add up to more than the whole.
+    let fit = (whole / changes.iter().map(|it| it.net).sum::<f64>()).min(1.0);
+    changes.iter_mut().for_each(|it| it.net *= fit);
     // Unresolved code in a library still tells where to look. In the executable it does not.
     let is_vague = |name: &str| name == names::unresolved(None) || name == OTHER_FUNCTIONS;
     let first = changes.first().filter(|first| !is_vague(first.name))?;
@@ -154,21 +154,24 @@ fn causes(
 
 /// Renaming, splitting or no longer inlining a function moves cost without changing it. So each
 /// large change against the verdict is set against those with it that are nearest in size.
-fn cancel_transfers(changes: &mut [CostChange], whole: f64) {
-    let is_large = |it: &&CostChange| -it.net > (MIN_FIRST_SHARE * whole).max(2.0 * it.error);
+///
+/// Each change is positive in the verdict's direction, and has its standard error.
+pub fn cancel_transfers(changes: &mut [(f64, f64)], whole: f64) {
+    let is_large = |(net, error): &&(f64, f64)| -net > (MIN_FIRST_SHARE * whole).max(2.0 * error);
     let mut losses: Vec<_> =
-        changes.iter().filter(is_large).map(|it| (-it.net, it.error)).collect();
+        changes.iter().filter(is_large).map(|(net, error)| (-net, *error)).collect();
     losses.sort_by(|left, right| right.0.total_cmp(&left.0));
     for (mut loss, error) in losses {
         while loss > 2.0 * error {
-            let distance = |it: &CostChange| (it.net / loss).ln().abs();
-            let gains = changes.iter_mut().filter(|it| it.net > 0.0);
-            let Some(gain) = gains.min_by(|a, b| distance(a).total_cmp(&distance(b))) else {
+            let distance = |(net, _): &(f64, f64)| (net / loss).ln().abs();
+            let gains = changes.iter_mut().filter(|(net, _)| *net > 0.0);
+            let Some((gain, gain_error)) = gains.min_by(|a, b| distance(a).total_cmp(&distance(b)))
+            else {
                 return;
             };
-            let moved = gain.net.min(loss);
-            gain.net -= moved;
-            gain.error = gain.error.hypot(error);
+            let moved = gain.min(loss);
+            *gain -= moved;
+            *gain_error = gain_error.hypot(error);
             loss -= moved;
         }
     }
@@ -202,6 +205,7 @@ fn cause(
         share,
         metric: function_costs.metric.to_owned(),
         unit: function_costs.unit.to_owned(),
-        difference: change.difference,
+        difference: change.net * confirmed.direction,
+        ..Cause::default()
     }
 }

@@ -61,12 +61,12 @@ fn names_of(row: Row) -> Vec<String> {
 }
 
 #[test]
-fn a_new_function_is_named_with_its_share() {
+fn a_function_is_named_with_its_share_and_a_profile_alone_never_calls_it_new() {
     let mut row =
         counted(paired(0.05), &[("parse", 1000.0)], &[("parse", 1004.0), ("validate", 46.0)]);
     explain(&mut row);
     let [first, second] = &row.causes[..] else { panic!("{:?}", row.causes) };
-    assert_eq!((&*first.function, first.presence, first.share), ("validate", Presence::New, 0.92));
+    assert_eq!((&*first.function, first.presence, first.share), ("validate", Presence::Both, 0.92));
     assert_eq!(
         (&*second.function, second.presence, second.difference),
         ("parse", Presence::Both, 4.0)
@@ -81,10 +81,7 @@ fn a_faster_row_names_what_vanished() {
     let mut row =
         sampled(paired(-0.2), &[("parse", 800.0), ("validate", 200.0)], &[("parse", 790.0)]);
     explain(&mut row);
-    assert_eq!(
-        (&*row.causes[0].function, row.causes[0].presence),
-        ("validate", Presence::Vanished)
-    );
+    assert_eq!((&*row.causes[0].function, row.causes[0].presence), ("validate", Presence::Both));
     assert!(row.causes[0].difference < 0.0 && (row.causes[0].share - 1.0).abs() < 1e-9);
 }
 

@@ -3,19 +3,24 @@
 //! Such a target is measured twice. With each side's own bench sources, a change may be only a new
 //! input. With the head's sources on both sides, a change is the library's, and that decides. The
 //! first measurement still shows what was removed, and time that the bench target's own code added.
+//! For that alone, a removed benchmark is paired with an added one that may be it under a new name.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use paceline_model::BenchmarkKey;
+use paceline_model::{Benchmark, BenchmarkKey};
 
 use super::own_code::{self, Origin};
 use crate::comparison::{Comparison, Row, Verdict};
 use crate::judge::reason::{Reason, in_brackets};
 use crate::workload::Workload;
 
+const IN_OWN_CODE: &str = "the change is in the bench target's own code";
+
 pub struct EditedTarget {
     /// Its own files on either side, as paths from the repository's root.
     pub sources: BTreeSet<String>,
+    /// By the head's id, the base's that the first measurement paired it with.
+    pub former_ids: HashMap<String, String>,
     /// Its rows with the head's sources on both sides, or why those do not build on the base.
     pub with_head_sources: Result<Vec<Row>, String>,
 }
@@ -27,33 +32,31 @@ pub fn reconsider(
     unsampled: &BTreeSet<BenchmarkKey>,
 ) {
     let is_of_target = |row: &&mut Row| Workload::of(&row.key).as_ref() == Some(key);
+    let mut removed = Vec::new();
     for row in comparison.benchmarks.iter_mut().filter(is_of_target) {
-        if matches!(row.verdict, Verdict::Removed | Verdict::Failed) {
-            continue;
-        }
-        let second = match &target.with_head_sources {
-            Ok(rows) => rows.iter().find(|second| second.key == row.key),
-            Err(why) => {
-                keep_own_sources(row, format!("the head's bench sources do not build: {why}"));
-                continue;
-            }
+        let origin = match unsampled.contains(&row.key) {
+            true => Origin::Unknown,
+            false => own_code::origin(row, key, &target.sources),
         };
-        match second {
-            Some(second) if second.base_failed && !second.unchecked => {
-                let why = second.base.as_ref().and_then(|base| base.failure.as_deref());
-                let why = why.unwrap_or("its bench target stops before it");
-                keep_own_sources(row, format!("the head's benchmark fails: {why}"));
-            }
-            Some(second) if second.verdict != Verdict::Added => {
-                let origin = match unsampled.contains(&row.key) {
-                    true => Origin::Unknown,
-                    false => own_code::origin(row, key, &target.sources),
-                };
-                weigh(row, second, origin);
-            }
-            _ => keep_own_sources(row, "the head's bench sources do not register it".to_owned()),
+        let mut paired = None;
+        if let Some(former) = target.former_ids.get(&row.key.name).filter(|_| row.base.is_some()) {
+            paired = Some(row.clone());
+            removed.push(split_off_base(row, key.benchmark(former)));
+        }
+        if !matches!(row.verdict, Verdict::Removed | Verdict::Failed) {
+            take_second(row, target, origin);
+        }
+        let is_own_slowdown =
+            |it: &Row| it.verdict == Verdict::Slower && origin == Origin::BenchTarget;
+        // One that cannot run on the base's library is about something new.
+        if let Some(paired) = paired.filter(is_own_slowdown)
+            && !matches!(row.verdict, Verdict::Added | Verdict::Slower | Verdict::Failed)
+        {
+            *row = paired;
+            row.notes.push(IN_OWN_CODE.to_owned());
         }
     }
+    comparison.benchmarks.extend(removed);
     if let Ok(rows) = &target.with_head_sources {
         // The head may stop outside any benchmark in this measurement alone.
         let stopped = rows.iter().find(|row| row.key == key.whole());
@@ -62,6 +65,40 @@ pub fn reconsider(
         }
         let note = format!("{key} was edited, so the head's bench sources ran on both sides");
         comparison.notes.push(note);
+    }
+}
+
+/// Makes `row` the head's alone, and returns the base's benchmark as a removed row with `key`.
+fn split_off_base(row: &mut Row, key: BenchmarkKey) -> Row {
+    let alone = |key, verdict| Row {
+        gates: row.gates,
+        edited: row.edited,
+        ..Row::new(key, verdict, &row.metric, row.threshold)
+    };
+    let base = row.base.clone().map(|base| Benchmark { key: key.clone(), ..base });
+    let removed = Row { base, ..alone(key, Verdict::Removed) };
+    if row.verdict != Verdict::Failed {
+        *row = Row { head: row.head.clone(), ..alone(row.key.clone(), Verdict::Added) };
+    }
+    removed
+}
+
+/// `origin` is that of the row's change in the first measurement, if it has one.
+fn take_second(row: &mut Row, target: &EditedTarget, origin: Origin) {
+    let second = match &target.with_head_sources {
+        Ok(rows) => rows.iter().find(|second| second.key == row.key),
+        Err(why) => {
+            return keep_own_sources(row, format!("the head's bench sources do not build: {why}"));
+        }
+    };
+    match second {
+        Some(second) if second.base_failed && !second.unchecked => {
+            let why = second.base.as_ref().and_then(|base| base.failure.as_deref());
+            let why = why.unwrap_or("its bench target stops before it");
+            keep_own_sources(row, format!("the head's benchmark fails: {why}"));
+        }
+        Some(second) if second.verdict != Verdict::Added => weigh(row, second, origin),
+        _ => keep_own_sources(row, "the head's bench sources do not register it".to_owned()),
     }
 }
 
@@ -74,7 +111,6 @@ fn keep_own_sources(row: &mut Row, obstacle: String) {
     }
 }
 
-/// `origin` is that of the row's change, if it has one.
 fn weigh(row: &mut Row, second: &Row, origin: Origin) {
     let first = std::mem::replace(row, Row { edited: true, ..second.clone() });
     let may_prevail = match first.verdict {
@@ -96,7 +132,7 @@ fn weigh(row: &mut Row, second: &Row, origin: Origin) {
     match origin {
         Origin::BenchTarget => {
             *row = first;
-            row.notes.push("the change is in the bench target's own code".to_owned());
+            row.notes.push(IN_OWN_CODE.to_owned());
         }
         Origin::Unknown if first.verdict == Verdict::Slower => {
             let reason = Some(Reason::EditUnexplained.to_string());

@@ -16,7 +16,7 @@ use rows::whole_processes;
 use super::reason::RAISE_BUDGET;
 use super::sequential::{LAYOUT_ALLOWANCE, Purpose};
 use super::{causes, metrics, redraw, regions};
-use crate::comparison::{Change, Comparison, Method, Row, Side, Verdict};
+use crate::comparison::{Cause, Comparison, Method, Row, Side, Verdict};
 use crate::evidence::{Evidence, Layouts, TargetEvidence};
 use crate::settings::{Policy, Settings};
 use crate::sides::{Sides, Which};
@@ -61,18 +61,13 @@ pub struct Profiles {
     pub found: BTreeMap<BenchmarkKey, Sides<Vec<Findings>>>,
     /// Those of them whose stacks could not be sampled.
     pub unsampled: BTreeSet<BenchmarkKey>,
+    /// The functions behind each change, where stacks and sources could say.
+    pub causes: BTreeMap<BenchmarkKey, Vec<Cause>>,
+    /// Benchmarks that panicked on the head alone while they were watched, with the message.
+    pub head_panics: BTreeMap<BenchmarkKey, String>,
     pub notes: Vec<String>,
     /// For the testbed.
     pub collection: BTreeMap<String, String>,
-}
-
-/// What each row's own rounds show, which says what is worth profiling. [`judge`](super::judge)
-/// starts from these, and may overturn them.
-pub fn provisional_verdicts(
-    evidence: &Evidence,
-) -> BTreeMap<BenchmarkKey, (Verdict, Option<Change>)> {
-    let rows = rows::rows(evidence, Purpose::Gate);
-    rows.into_iter().map(|row| (row.key, (row.verdict, row.change))).collect()
 }
 
 pub(super) fn compare(paired: &Paired, settings: &Settings) -> Comparison {
@@ -91,7 +86,7 @@ pub(super) fn compare(paired: &Paired, settings: &Settings) -> Comparison {
             compare_metrics(row, &settings.policy(&row.key.name));
             mark_new_command(row, settings);
             regions::complete(row);
-            causes::explain(row);
+            causes::explain_with(row, paired.profiles.causes.get(&row.key));
             if let Some(second) = paired.with_one_unit.iter().find(|it| it.key == row.key) {
                 redraw::reconsider(row, second);
             }
@@ -157,7 +152,8 @@ fn notes(evidence: &Evidence) -> Vec<String> {
             conflict.iter().map(|conflict| format!("{key}: {}", whole_processes(conflict))),
         );
     }
-    let calibrations = evidence.rows().filter_map(|(_, row)| row.calibrations());
+    let owed = evidence.rows().filter(|(_, row)| !row.lacks_plain_run);
+    let calibrations = owed.filter_map(|(_, row)| row.calibrations());
     let lacking =
         calibrations.filter(|it| !it.head.is_command && it.map(|it| it.plain).both().is_none());
     if let count @ 1.. = lacking.count() {

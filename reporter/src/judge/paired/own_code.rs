@@ -14,6 +14,8 @@ use crate::workload::Workload;
 const MIN_LIBRARY_SHARE: f64 = 0.05;
 /// From this factor on, a change stands out in the number of samples despite a machine's noise.
 const CLEAR_FACTOR: f64 = 1.5;
+/// How many standard errors of sampling the bench target's own growth must exceed.
+const STANDARD_ERRORS: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Origin {
@@ -70,7 +72,7 @@ pub fn origin(row: &Row, target: &Workload, sources: &BTreeSet<String>) -> Origi
     if more.library <= MIN_LIBRARY_SHARE * more.whole() {
         return Origin::BenchTarget;
     }
-    // Waiting and the kernel's work are not sampled.
+    // Waiting and the kernel's work are sampled only where the kernel allows it.
     if row.metric == name::TIME
         && factor >= CLEAR_FACTOR
         && more.whole() < less.whole() * factor.sqrt()
@@ -88,7 +90,21 @@ pub fn origin(row: &Row, target: &Workload, sources: &BTreeSet<String>) -> Origi
         if 1.0 - before < MIN_LIBRARY_SHARE { 1.0 } else { (factor - after) / (1.0 - before) };
     // A larger input makes the code that prepares it take longer too.
     let excess = after - before * library_growth.max(1.0);
-    if excess >= (factor - 1.0) / 2.0 { Origin::BenchTarget } else { Origin::Input }
+    let variance = Which::BOTH.map(|side| variance_of_share(sides[side], splits[side]));
+    let error = factor * (variance[0] + variance[1]).sqrt() / (1.0 - before).max(MIN_LIBRARY_SHARE);
+    match excess {
+        _ if excess < (factor - 1.0) / 2.0 => Origin::Input,
+        _ if excess < STANDARD_ERRORS * error => Origin::Unknown,
+        _ => Origin::BenchTarget,
+    }
+}
+
+/// That of the bench target's own share of the samples.
+fn variance_of_share(benchmark: &Benchmark, split: Split) -> f64 {
+    let functions = benchmark.parts_of(PartKind::Function);
+    let samples: f64 = functions.filter_map(|it| Some(it.metrics.get(name::SAMPLES)?.value)).sum();
+    let share = split.own / split.whole();
+    if samples > 0.0 { share * (1.0 - share) / samples } else { 0.0 }
 }
 
 /// Whose a function is, unless it is Rust's, C's or the harness's.
@@ -156,7 +172,8 @@ mod tests {
             };
             let time = Metric::new(own + library + waiting + dependency, "s", "clock");
             let location = Location { file: "src/lib.rs".into(), line: None, in_repository: true };
-            let step = Part::new(PartKind::Function, "parser::step");
+            let mut step = Part::new(PartKind::Function, "parser::step");
+            step.metrics.insert(name::SAMPLES.into(), Metric::new(2000.0, "count", "sampling"));
             Some(Benchmark {
                 metrics: [(name::TIME.into(), time)].into(),
                 parts: vec![Part { location: Some(location), ..step }],
@@ -184,6 +201,7 @@ mod tests {
             ([1.0, 1.0, 0.0, 0.0], [0.5, 1.0, 0.0, 0.0], Origin::BenchTarget),
             ([0.0, 1.0, 0.0, 0.0], [0.0, 1.0, 5.0, 0.0], Origin::BenchTarget),
             ([0.0, 1.0, 5.0, 0.0], [0.0, 1.0, 11.0, 0.0], Origin::Unknown),
+            ([1.0, 3.0, 0.0, 0.0], [1.08, 3.0, 0.0, 0.0], Origin::Unknown),
             ([0.0, 1.0, 0.0, 0.0], [0.0, 1.0, 0.0, 1.0], Origin::BenchTarget),
             ([0.0, 0.0, 0.0, 1.0], [0.0, 0.0, 0.0, 2.0], Origin::Input),
         ] {

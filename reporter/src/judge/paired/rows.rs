@@ -3,7 +3,7 @@
 use paceline_model::metric::name;
 use paceline_model::{Benchmark, BenchmarkKey, PartKind};
 
-use crate::comparison::{Row, Verdict};
+use crate::comparison::{Code, Row, Verdict};
 use crate::evidence::{
     BEYOND_NOISE, Evidence, Gauge, Method, RowEvidence, SideEvidence, TargetEvidence,
 };
@@ -130,9 +130,7 @@ fn judge_row(
 
 /// Whether a failure tells of a full disk, and so says nothing of the side's code.
 fn is_about_the_machine(failure: &str) -> bool {
-    ["No space left on device", "Disk quota exceeded", "not enough space on the disk"]
-        .iter()
-        .any(|sign| failure.contains(sign))
+    crate::variant::FULL_DISK.iter().any(|sign| failure.contains(sign))
 }
 
 fn only_head_is_partial(base: &SideEvidence, head: &SideEvidence) -> bool {
@@ -146,7 +144,8 @@ fn only_head_is_partial(base: &SideEvidence, head: &SideEvidence) -> bool {
 fn means(evidence: &RowEvidence, side: Which, assessment: &Assessment) -> Vec<f64> {
     let is_checking = matches!(assessment.status, Status::Checking { .. });
     let rounds = evidence.rounds_of(if is_checking { Method::Turns } else { assessment.method });
-    rounds.map(|round| round.reading.means[side]).collect()
+    let brief_look = evidence.brief_look.iter().filter(|_| evidence.rounds.is_empty());
+    rounds.map(|round| &round.reading).chain(brief_look).map(|it| it.means[side]).collect()
 }
 
 /// A side's value. The head's is the base's with the change applied, since only their ratio is known well.
@@ -165,14 +164,15 @@ fn with_assessment(
     evidence: &RowEvidence,
     assessment: &Assessment,
 ) -> (Row, Option<Reason>) {
-    let rounds = evidence.rounds.len();
-    let base_is_zero = evidence.rounds.iter().all(|round| round.reading.means.base == 0.0);
+    let readings = || evidence.rounds.iter().map(|it| &it.reading).chain(&evidence.brief_look);
+    let (rounds, base_is_zero) = (readings().count(), readings().all(|it| it.means.base == 0.0));
+    let is_unmeasured = matches!(assessment.status, Status::BriefLook | Status::Unmeasured);
     let all_clock = evidence.calibrations().is_some_and(|calibrations| {
         calibrations.base.below_resolution && calibrations.head.below_resolution
     });
     let inconclusive = |reason| (Verdict::Inconclusive, Some(reason));
     let (verdict, reason) = match assessment.status {
-        Status::Settled(Verdict::Unchanged) if all_clock => {
+        Status::Settled(Verdict::Unchanged) if all_clock && evidence.code() != Some(Code::Same) => {
             inconclusive(Reason::BelowClockResolution)
         }
         Status::Settled(Verdict::Inconclusive) => inconclusive(why_unsettled(assessment)),
@@ -180,7 +180,7 @@ fn with_assessment(
             (verdict, None)
         }
         Status::Checking { plain, .. } => inconclusive(Reason::PlainRunDisagrees { change: plain }),
-        Status::Unmeasured => inconclusive(Reason::TooFewRounds(rounds)),
+        Status::BriefLook | Status::Unmeasured => inconclusive(Reason::TooFewRounds(rounds)),
         Status::Confirming if assessment.looks_changed() => inconclusive(Reason::Unconfirmed),
         Status::Screening | Status::Confirming => inconclusive(Reason::Undecided { rounds }),
     };
@@ -201,7 +201,11 @@ fn with_assessment(
     row.notes.extend(evidence.conflict.as_deref().map(whole_processes));
     let row = Row {
         verdict,
-        unchecked: assessment.status == Status::Unmeasured
+        // A confirmed change shows that some difference was missed.
+        code: evidence.code().filter(|code| {
+            *code == Code::Changed || !matches!(verdict, Verdict::Slower | Verdict::Faster)
+        }),
+        unchecked: is_unmeasured
             || (verdict == Verdict::Inconclusive
                 && (assessment.is_surely_slower() || plain_is_far_slower)),
         threshold: assessment.threshold,

@@ -42,6 +42,7 @@ pub fn benchmark(
         warm_up: runner.needed_warm_up(),
         plain: runner.summary(),
         earlier_loops: first.earlier_loops,
+        batch: None,
         value,
         threaded,
         below_resolution: last.value < 2.0 * last.clock_cost,

@@ -1,10 +1,11 @@
 use paceline_worker::platform::memory::Memory;
 
 use super::*;
+use crate::measure::plain_run::Effort;
 use crate::measure::plain_run::MAX_ITERATIONS;
 
 const UNLIMITED: Allowance =
-    Allowance { run: f64::INFINITY, first_call: f64::INFINITY, is_judged: true };
+    Allowance { run: f64::INFINITY, first_call: f64::INFINITY, effort: Effort::Full };
 
 struct Calibrated {
     calibration: Calibration,
@@ -167,7 +168,7 @@ fn a_leak_runs_for_as_long_as_criterion_would_and_needs_no_warm_up() {
 
 #[test]
 fn without_time_for_a_plain_run_it_only_finds_the_turn() {
-    let left = Allowance { run: 0.0, first_call: 2.5, is_judged: true };
+    let left = Allowance { run: 0.0, first_call: 2.5, effort: Effort::Full };
     let Calibrated { calibration, seconds, .. } =
         calibrated(left, |iterations, _| plain(1e-6 * iterations));
     assert_eq!((calibration.iterations, calibration.plain, seconds < 0.01), (400, None, true));

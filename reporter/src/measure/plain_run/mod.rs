@@ -29,14 +29,39 @@ pub const MAX_ITERATIONS: u64 = 1 << 24;
 const SLICE: f64 = 0.01;
 /// A slice has at most an eighth of the iterations so far, in case they suddenly cost far more.
 const SLICE_DIVISOR: u64 = 8;
-/// Seconds of warm-up without drift. A cost that comes later still, with no sign before it, is missed.
-const MIN_WARM_UP: f64 = 0.5;
-/// The same where the run only has to find the benchmark's pace and whether it fills anything.
+/// Seconds that even a warm-up with no time left gets, to find the benchmark's pace.
 const BRIEF_WARM_UP: f64 = 0.005;
-const MIN_SAMPLES: usize = 3;
-/// With fewer iterations than this, the run lasts for criterion's whole warm-up. Every one of a few
-/// slow calls may be the first for its input.
-const MIN_ITERATIONS: u64 = 1000;
+
+/// How long a run lasts when nothing in it drifts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// It only finds the benchmark's pace and whether it fills anything, so it has no samples.
+    Brief,
+    /// For a benchmark whose own code is the same on both sides.
+    Short,
+    Full,
+}
+
+impl Effort {
+    /// Seconds of warm-up. A cost that comes later still, with no sign before it, is missed.
+    fn warm_up(self) -> f64 {
+        match self {
+            Self::Brief => BRIEF_WARM_UP,
+            Self::Short => 0.05,
+            Self::Full => 0.5,
+        }
+    }
+
+    fn samples(self) -> usize {
+        if self == Self::Full { 3 } else { 2 }
+    }
+
+    /// With fewer iterations than this, the run lasts for criterion's whole warm-up. Every one of a
+    /// few slow calls may be the first for its input.
+    fn iterations(self) -> u64 {
+        if self == Self::Full { 1000 } else { 100 }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Allowance {
@@ -44,8 +69,7 @@ pub struct Allowance {
     pub run: f64,
     /// If the first call takes more seconds than this, there is no second.
     pub first_call: f64,
-    /// Without this there are no samples, and only growing memory makes the warm-up long.
-    pub is_judged: bool,
+    pub effort: Effort,
 }
 
 pub struct Runner<F> {
@@ -75,7 +99,8 @@ impl<F: FnMut(Slice) -> Result<Turn, Fault>> Runner<F> {
             first: Step { iterations: 1, seconds_each: turn.elapsed, turn, done },
             is_steady: false,
         };
-        if runner.first.turn.elapsed <= allowance.first_call {
+        if !runner.first.turn.declared.is_empty && runner.first.turn.elapsed <= allowance.first_call
+        {
             runner.warm_up()?;
             runner.take_samples()?;
         }
@@ -123,11 +148,11 @@ impl<F: FnMut(Slice) -> Result<Turn, Fault>> Runner<F> {
         {
             return true;
         }
-        let least = if self.allowance.is_judged { MIN_WARM_UP } else { BRIEF_WARM_UP };
-        seconds >= least
+        let effort = self.allowance.effort;
+        seconds >= effort.warm_up()
             && !self.is_recent(series.memory_settled())
-            && !(self.allowance.is_judged
-                && (self.done().iterations < MIN_ITERATIONS
+            && !(effort != Effort::Brief
+                && (self.done().iterations < effort.iterations()
                     || series.is_time_drifting()
                     || self.is_recent(series.time_settled())))
     }
@@ -137,7 +162,8 @@ impl<F: FnMut(Slice) -> Result<Turn, Fault>> Runner<F> {
         let limit = warm_up_time.saturating_add(measurement_time).as_secs_f64();
         let (mut iterations, mut usual) = (self.sample(), None);
         let mut spent = self.warm_up.seconds();
-        while self.allowance.is_judged && spent < self.allowance.run {
+        let effort = self.allowance.effort;
+        while effort != Effort::Brief && spent < self.allowance.run {
             let step = self.step(Slice::whole(iterations))?;
             spent += step.turn.elapsed + step.turn.overhead;
             // A first sample can be far slower than the warm-up, when the closure's state starts cold.
@@ -149,8 +175,8 @@ impl<F: FnMut(Slice) -> Result<Turn, Fault>> Runner<F> {
             }
             self.samples.steps.push(step);
             let is_ample = spent >= warm_up_time.as_secs_f64()
-                || (self.samples.steps.len() >= MIN_SAMPLES
-                    && self.done().iterations >= MIN_ITERATIONS);
+                || (self.samples.steps.len() >= effort.samples()
+                    && self.done().iterations >= effort.iterations());
             self.is_steady = is_ample
                 && !self.samples.is_time_drifting()
                 && !self.is_recent(self.samples.time_settled())
@@ -220,7 +246,8 @@ impl<F> Runner<F> {
 
     /// The steps that say what the benchmark costs. There is at least one.
     pub fn measured(&self) -> &[Step] {
-        let candidates = [self.samples.later_half(MIN_SAMPLES), self.warm_up.later_half(1)];
+        let candidates =
+            [self.samples.later_half(self.allowance.effort.samples()), self.warm_up.later_half(1)];
         let found = candidates.into_iter().find(|steps| !steps.is_empty());
         found.unwrap_or(std::slice::from_ref(&self.first))
     }
@@ -241,7 +268,7 @@ impl<F> Runner<F> {
 
     /// `None` if there was no time for samples.
     pub fn summary(&self) -> Option<PlainRun> {
-        let measured = self.samples.later_half(MIN_SAMPLES);
+        let measured = self.samples.later_half(self.allowance.effort.samples());
         let (first, value) = (measured.first()?, self.value());
         let warm = self.warm_up.later_half(1);
         let stretches = warm.chunks(warm.len().div_ceil(4).max(1)).chain(measured.chunks(1));
