@@ -4,12 +4,13 @@
 //! schema version and a migration.
 
 use paceline_model::{
-    Benchmark, BenchmarkKey, Location, PartKind, Revision, SCHEMA, Shard, SkippedTarget, Testbed,
-    is_default,
+    Benchmark, BenchmarkKey, PartKind, Revision, SCHEMA, Shard, SkippedTarget, Testbed, is_default,
 };
 use serde::{Deserialize, Serialize};
 
+pub use crate::cause::*;
 use crate::text::shorten;
+use crate::trend::Trend;
 
 /// Columns of a benchmark's name that are shown before a region's.
 const LONGEST_OWNER: usize = 200;
@@ -213,6 +214,9 @@ pub struct Row {
     /// The pull request's own settings would let it pass, so the label accepts it whatever its verdict.
     #[serde(default, skip_serializing_if = "is_default")]
     pub fails_by_base_settings: bool,
+    /// Whether it reaches a difference between the sides. Absent where that is unknown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<Code>,
     /// The metric that decided the verdict.
     pub metric: String,
     /// The smallest change in `metric` that counts, as a fraction.
@@ -239,6 +243,9 @@ pub struct Row {
     /// The stages of a program, each named by its chain and with a verdict of its own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub regions: Vec<Row>,
+    /// Its recorded history, if it changed or has now drifted too far.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trend: Option<Trend>,
     /// Caveats about this row.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -260,6 +267,7 @@ impl Row {
             base_failed: false,
             edited: false,
             fails_by_base_settings: false,
+            code: None,
             metric: metric.to_owned(),
             threshold,
             change: None,
@@ -270,6 +278,7 @@ impl Row {
             metrics: Vec::new(),
             parts: Vec::new(),
             regions: Vec::new(),
+            trend: None,
             notes: Vec::new(),
             base: None,
             head: None,
@@ -294,6 +303,16 @@ pub enum Verdict {
     Added,
     Removed,
     Failed,
+}
+
+/// What a benchmark runs and reads on the head, against the base.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    /// Neither its timed code nor its set-up reaches a difference, and no other input changed.
+    Same,
+    Changed,
 }
 
 /// The head against the base, as fractions: 0.046 is 4.6% more.
@@ -344,56 +363,4 @@ pub struct PartChange {
     /// Null where that side has no such number.
     pub base: Option<f64>,
     pub head: Option<f64>,
-}
-
-/// What kind of change it is.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct Explanation {
-    pub kind: ChangeKind,
-    /// A short phrase with the figures, which also says so when no function stands out.
-    pub summary: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum ChangeKind {
-    /// More, or fewer, instructions.
-    Instructions,
-    /// The same instructions at another speed, as with cache or branch misses.
-    Speed,
-    Allocation,
-    /// Time off the CPU.
-    Waiting,
-    /// The evidence does not say.
-    Unknown,
-}
-
-/// A function whose self cost changed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct Cause {
-    pub function: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub location: Option<Location>,
-    /// The shared library that it is in.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub module: Option<String>,
-    pub presence: Presence,
-    /// The fraction of the whole change that this function explains.
-    pub share: f64,
-    pub metric: String,
-    pub unit: String,
-    /// The head's self cost less the base's, in `unit`.
-    pub difference: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum Presence {
-    Both,
-    New,
-    Vanished,
 }

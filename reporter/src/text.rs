@@ -40,6 +40,14 @@ pub fn shorten(text: &str, limit: usize) -> String {
     format!("{}…{}", &text[..start], &text[text.len() - end..])
 }
 
+/// The same for a sentence, whose start says most.
+pub fn truncate(text: &str, limit: usize) -> String {
+    if fitting(text.chars(), limit) == text.len() {
+        return text.to_owned();
+    }
+    format!("{}…", text[..fitting(text.chars(), limit.saturating_sub(1))].trim_end())
+}
+
 /// A name in pieces of at most `limit` columns, broken after a separator where there is one.
 pub fn wrap(mut name: &str, limit: usize) -> Vec<&str> {
     let mut pieces = Vec::new();
@@ -84,6 +92,7 @@ mod tests {
         assert_eq!(shorten("decode/standard/1024", 11), "deco…d/1024");
         assert_eq!(shorten("🦀🦀🦀🦀🦀🦀🦀", 9), "🦀…🦀🦀");
         assert_eq!(shorten(&"\u{301}".repeat(1000), 10).chars().count(), 10);
+        assert_eq!([10, 7].map(|limit| truncate("Check more", limit)), ["Check more", "Check…"]);
     }
 
     #[test]

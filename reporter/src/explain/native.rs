@@ -4,13 +4,15 @@
 //! allocator takes locks and so runs more instructions.
 
 use std::num::NonZeroU32;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use paceline_host::counters::CountPlan;
 use paceline_host::observe::Findings;
 use paceline_model::metric::name;
 use paceline_worker::protocol::{Inspection, Slice};
+use paceline_worker::sampling::{SamplePlan, sees_kernel};
 
+use super::conclusion::SEEN_WHOLE;
 use super::inspector::Inspector;
 use super::profile_plan::{ProfilePlan, Subject};
 use crate::aggregate::blend;
@@ -22,6 +24,9 @@ const COUNTING_SECONDS: f64 = 0.02;
 /// The sides take turns of this length, so that the machine's drift falls on both.
 const SAMPLING_SECONDS: f64 = 0.04;
 const SAMPLING_TURNS: f64 = 4.0;
+/// A change that the first batch of turns leaves in doubt gets more, with this interval.
+const MAX_BATCHES: usize = 3;
+const CLOSER_INTERVAL: Duration = Duration::from_micros(50);
 /// A slow benchmark gets a longer interval, unless one is set.
 const MAX_SAMPLES: f64 = 5000.0;
 /// A program that fills every CPU keeps the sampler waiting, and a full buffer loses its switches too.
@@ -57,7 +62,7 @@ pub fn count(plans: &mut [ProfilePlan], settings: &Settings) {
     }
     let subjects = plans.iter_mut().flat_map(|side_plan| &mut side_plan.subjects);
     for (subject, passes) in subjects.zip(passes.into_iter().flatten()) {
-        subject.record(Result::from_iter(passes).map(blend), "It has no counts");
+        subject.record_native(Result::from_iter(passes).map(blend), "It has no counts");
     }
 }
 
@@ -81,7 +86,12 @@ fn in_turn(sides: usize, turn: usize) -> impl Iterator<Item = usize> {
     (0..sides).map(move |side| (side + turn) % sides)
 }
 
-pub fn sample(plans: &mut [ProfilePlan], settings: &Settings) {
+/// After each batch of turns, `conclude` is told whether another is possible, and says if it is done.
+pub fn sample(
+    plans: &mut [ProfilePlan],
+    settings: &Settings,
+    conclude: impl Fn(&mut [ProfilePlan], usize, bool) -> bool,
+) {
     let mut inspectors: Vec<_> =
         plans.iter().map(|side_plan| side_plan.inspector(settings)).collect();
     for index in 0..plans[0].subjects.len() {
@@ -92,31 +102,90 @@ pub fn sample(plans: &mut [ProfilePlan], settings: &Settings) {
         let seconds = longest * plans.len() as f64;
         if !plans.iter_mut().all(|side_plan| side_plan.subjects[index].has_time_to_explain(seconds))
         {
+            conclude(plans, index, false);
             continue;
         }
-        let turns = (SAMPLING_TURNS * SAMPLING_SECONDS / longest).round().max(1.0) as usize;
-        let mut passes: Vec<Result<Vec<Findings>, Fault>> = vec![Ok(Vec::new()); plans.len()];
-        for turn in 0..turns {
-            for side in in_turn(plans.len(), turn) {
-                let Ok(taken) = &mut passes[side] else { continue };
-                let (side_plan, subject) = (&plans[side], &plans[side].subjects[index]);
-                let outcome = alone(&mut inspectors, side, |inspector| {
-                    if turn == 0 {
-                        warm_up(inspector, subject)?;
-                    }
-                    let inspection = sampling(side_plan, subject, longest, settings);
-                    inspector.inspect(subject.surveyed, inspection, 2 * subject.policy.timeout)
-                });
-                match outcome {
-                    Ok(findings) => taken.push(findings),
-                    Err(fault) => passes[side] = Err(fault),
-                }
+        let mut batch = Batch { index, number: 0, longest_call: longest, by_signal: false };
+        for number in 0..MAX_BATCHES {
+            batch.number = number;
+            sample_batch(plans, &mut inspectors, batch, settings);
+            if number == 0 && needs_signals(plans, index) {
+                batch = Batch { number: 1, by_signal: true, ..batch };
+                plans.iter_mut().for_each(|side_plan| side_plan.subjects[index].passes.clear());
+                sample_batch(plans, &mut inspectors, batch, settings);
+            }
+            let can_go_on = |side_plan: &ProfilePlan| {
+                let Subject { was_sampled, deadline, .. } = side_plan.subjects[index];
+                was_sampled && deadline.is_none_or(|deadline| Instant::now() < deadline)
+            };
+            let may_wait =
+                number + 1 < MAX_BATCHES && longest < SLOW && plans.iter().all(can_go_on);
+            if conclude(plans, index, may_wait) {
+                break;
             }
         }
-        for (side_plan, passes) in plans.iter_mut().zip(passes) {
-            let (subject, outcome) = (&mut side_plan.subjects[index], passes.map(blend));
-            subject.was_sampled = outcome.as_ref().is_ok_and(|it| it.unavailable.is_empty());
-            subject.record(outcome, "It was not sampled");
+    }
+}
+
+/// A few turns of both sides in one benchmark.
+#[derive(Clone, Copy)]
+struct Batch {
+    index: usize,
+    number: usize,
+    /// Seconds that a turn takes on the slower side.
+    longest_call: f64,
+    by_signal: bool,
+}
+
+/// Whether the samples have missed much of a change's time, for want of permission to see the kernel.
+fn needs_signals(plans: &[ProfilePlan], index: usize) -> bool {
+    let subjects = || plans.iter().map(|side_plan| &side_plan.subjects[index]);
+    let has_one_thread = |it: &Subject| !it.calibration.threaded && !it.calibration.is_command;
+    let is_missing_time = |subject: &Subject| {
+        let paths = subject.passes.iter().flat_map(|pass| &pass.paths);
+        let seen = paths.map(|path| path.cost).sum::<f64>() / subject.passes.len() as f64;
+        subject.time.is_some_and(|time| seen < SEEN_WHOLE * time)
+    };
+    !sees_kernel()
+        && subjects().all(|it| it.was_sampled && it.needs.blame.is_some() && has_one_thread(it))
+        && subjects().any(is_missing_time)
+}
+
+fn sample_batch(
+    plans: &mut [ProfilePlan],
+    inspectors: &mut [Inspector],
+    batch: Batch,
+    settings: &Settings,
+) {
+    let Batch { index, longest_call, .. } = batch;
+    let turns = (SAMPLING_TURNS * SAMPLING_SECONDS / longest_call).round().max(1.0) as usize;
+    let mut passes: Vec<Result<Vec<Findings>, Fault>> = vec![Ok(Vec::new()); plans.len()];
+    for turn in 0..turns {
+        for side in in_turn(plans.len(), turn) {
+            let Ok(taken) = &mut passes[side] else { continue };
+            let (side_plan, subject) = (&plans[side], &plans[side].subjects[index]);
+            let outcome = alone(inspectors, side, |inspector| {
+                if (batch.number, turn) == (0, 0) {
+                    warm_up(inspector, subject)?;
+                }
+                let inspection = sampling(side_plan, subject, batch, settings);
+                inspector.inspect(subject.surveyed, inspection, 2 * subject.policy.timeout)
+            });
+            match outcome {
+                Ok(findings) => taken.push(findings),
+                Err(fault) => passes[side] = Err(fault),
+            }
+        }
+    }
+    for (side_plan, passes) in plans.iter_mut().zip(passes) {
+        let subject = &mut side_plan.subjects[index];
+        subject.was_sampled =
+            passes.as_ref().is_ok_and(|it| it.iter().all(|it| it.unavailable.is_empty()));
+        match passes {
+            Ok(passes) => subject.passes.extend(passes),
+            // It may not expect a signal to interrupt it.
+            Err(fault) if batch.by_signal => subject.record(Err(fault), "It was not sampled"),
+            Err(fault) => subject.record_native(Err(fault), "It was not sampled"),
         }
     }
 }
@@ -124,11 +193,14 @@ pub fn sample(plans: &mut [ProfilePlan], settings: &Settings) {
 fn sampling(
     side_plan: &ProfilePlan,
     subject: &Subject,
-    longest_call: f64,
+    Batch { number, longest_call, by_signal, .. }: Batch,
     settings: &Settings,
 ) -> Inspection {
-    let mut plan = settings.hotspots.plan(&side_plan.root);
+    let mut plan = SamplePlan { by_signal, ..settings.hotspots.plan(&side_plan.root) };
     if settings.hotspots.sampling_interval.is_none() {
+        if number > 0 {
+            plan.interval = CLOSER_INTERVAL;
+        }
         plan.interval = plan.interval.max(Duration::from_secs_f64(longest_call / MAX_SAMPLES));
         if subject.calibration.is_command && subject.calibration.threaded {
             plan.interval = plan.interval.max(PARALLEL_INTERVAL);

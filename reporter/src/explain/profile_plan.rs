@@ -3,17 +3,19 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use paceline_host::observe::Findings;
+use paceline_host::observe::{CallPath, Findings};
 
 use super::inspector::Inspector;
+use crate::cause::Cause;
 use crate::evidence::{Calibration, SideEvidence};
 use crate::ids::Ids;
 use crate::measure::lab::Fault;
 use crate::measure::{WarmUp, WarmUps};
 use crate::settings::{Policy, Settings};
-use crate::variant::Executable;
+use crate::variant::{Build, Executable};
 
 pub struct ProfilePlan<'a> {
+    pub build: &'a Build,
     pub executable: &'a Executable,
     pub ids: &'a Ids,
     /// This side's copy of the repository.
@@ -44,10 +46,14 @@ pub struct Needs {
     pub counts: bool,
     /// The same for its instructions, which can take Valgrind.
     pub instructions: bool,
+    /// Its allocations, whatever its allocator.
+    pub memory: bool,
     /// All that there is to know about it, as far as time allows.
     pub explanation: bool,
     /// That includes Callgrind's costs for each function.
     pub exact_costs: bool,
+    /// The metric that has changed, if its change can be divided among functions.
+    pub blame: Option<&'static str>,
     /// The size of the change that is being explained, as a fraction, or zero.
     pub change: f64,
 }
@@ -61,7 +67,15 @@ pub struct Subject<'a> {
     pub needs: Needs,
     /// When to stop looking for what no verdict rests on.
     pub deadline: Option<Instant>,
+    /// What an iteration was measured to take, in seconds.
+    pub time: Option<f64>,
     pub found: Vec<Findings>,
+    /// The passes of sampling so far, and Callgrind's costs, until both have been concluded.
+    pub passes: Vec<Findings>,
+    pub counted: Vec<CallPath>,
+    /// On the head, where both sides' costs could be compared.
+    pub causes: Option<Vec<Cause>>,
+    pub panic: Option<String>,
     /// A benchmark that does next to nothing can be sampled and still have no samples.
     pub was_sampled: bool,
 }
@@ -95,6 +109,16 @@ impl Subject<'_> {
             Ok(findings) => self.found.push(findings),
             Err(Fault(why)) => self.note(format!("{missing}: {}.", why.trim_end_matches('.'))),
         }
+    }
+
+    /// The same without Valgrind, where a panic is the benchmark's own doing.
+    pub fn record_native(&mut self, outcome: Result<Findings, Fault>, missing: &str) {
+        if let Err(Fault(why)) = &outcome
+            && why.contains("panicked")
+        {
+            self.panic.get_or_insert_with(|| why.clone());
+        }
+        self.record(outcome, missing);
     }
 
     fn note(&mut self, note: String) {

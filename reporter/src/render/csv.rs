@@ -9,7 +9,7 @@ use crate::text::{clean, without_runner_commands};
 
 const RUN_HEADER: &str =
     "benchmark,part,metric,value,unit,source,coverage,part_kind,package,target\n";
-const COMPARISON_HEADER: &str = "benchmark,part,metric,base,head,unit,source,change,low,high,verdict,reason,part_kind,package,target\n";
+const COMPARISON_HEADER: &str = "benchmark,part,metric,base,head,unit,source,change,low,high,verdict,reason,part_kind,package,target,code\n";
 
 /// One value a row.
 pub fn run(run: &Run) -> Result<String> {
@@ -54,6 +54,7 @@ pub fn comparison(comparison: &Comparison) -> Result<String> {
                 change.unwrap_or_default(),
                 (line.verdict, Text(line.reason), line.kind),
                 origin(&row.key),
+                row.code,
             ))?;
         }
     }
@@ -125,7 +126,7 @@ impl<'a> Line<'a> {
 }
 
 /// Users' text, which no spreadsheet, terminal or CI runner may take for an order.
-struct Text<'a>(&'a str);
+pub(super) struct Text<'a>(pub(super) &'a str);
 
 impl Serialize for Text<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -136,14 +137,14 @@ impl Serialize for Text<'_> {
     }
 }
 
-fn origin(key: &BenchmarkKey) -> [Option<Text<'_>>; 2] {
+pub(super) fn origin(key: &BenchmarkKey) -> [Option<Text<'_>>; 2] {
     [&key.package, &key.target].map(|name| name.as_deref().map(Text))
 }
 
-fn writer(header: &str) -> csv::Writer<Vec<u8>> {
+pub(super) fn writer(header: &str) -> csv::Writer<Vec<u8>> {
     csv::WriterBuilder::new().has_headers(false).from_writer(header.into())
 }
 
-fn finish(writer: csv::Writer<Vec<u8>>) -> Result<String> {
+pub(super) fn finish(writer: csv::Writer<Vec<u8>>) -> Result<String> {
     Ok(String::from_utf8(writer.into_inner()?)?)
 }

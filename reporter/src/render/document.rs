@@ -2,6 +2,9 @@
 //!
 //! Every writer treats every span as untrusted, so whoever builds a document escapes nothing.
 
+use unicode_width::UnicodeWidthChar;
+
+use crate::comparison::Presence;
 use crate::text::clean;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,19 +35,30 @@ pub struct Span {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Line(Vec<Span>);
+pub struct Line {
+    spans: Vec<Span>,
+    /// The number that a cell stands for, by which a page sorts its column.
+    pub sort_key: Option<f64>,
+}
 
 impl Line {
     pub fn spans(&self) -> &[Span] {
-        &self.0
+        &self.spans
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.spans.is_empty()
     }
 
     pub fn plain(&self) -> String {
-        self.0.iter().map(|span| span.text.as_str()).collect()
+        self.spans.iter().map(|span| span.text.as_str()).collect()
+    }
+
+    /// A CI runner obeys a line that starts with `::`, whatever blanks come before it.
+    pub fn start_like_command<'a>(lines: impl IntoIterator<Item = &'a Self>) -> bool {
+        let inked = |character: &char| !character.is_whitespace() && character.width() != Some(0);
+        let spans = lines.into_iter().flat_map(Self::spans);
+        spans.flat_map(|span| span.text.chars()).find(inked) == Some(':')
     }
 
     pub fn text(self, text: impl AsRef<str>) -> Self {
@@ -63,19 +77,23 @@ impl Line {
         self.span(Role::Name(url), Tone::Plain, name.as_ref())
     }
 
+    pub fn sorted_by(self, key: Option<f64>) -> Self {
+        Self { sort_key: key.filter(|key| key.is_finite()), ..self }
+    }
+
     pub fn badge(self, tone: Tone, word: &str) -> Self {
         self.span(Role::Badge, tone, word)
     }
 
     fn span(mut self, role: Role, tone: Tone, text: &str) -> Self {
         let text = clean(text);
-        match self.0.last_mut() {
+        match self.spans.last_mut() {
             _ if text.is_empty() => {}
             // Joined, so that a writer sees every word whole.
             Some(last) if role == Role::Prose && last.role == role && last.tone == tone => {
                 last.text += &text;
             }
-            _ => self.0.push(Span { text, role, tone }),
+            _ => self.spans.push(Span { text, role, tone }),
         }
         self
     }
@@ -105,6 +123,10 @@ pub enum Block {
     Alerts(Tone, Vec<Line>),
     List(Vec<Line>),
     Table(Table),
+    /// Lines for the reader to copy.
+    Snippet(Vec<Line>),
+    /// Source or machine code, for the page alone.
+    Listing(Listing),
     /// A chart, for the writers that have it.
     Figure {
         file_name: String,
@@ -139,11 +161,13 @@ pub struct TableRow {
     pub cells: Vec<Line>,
     /// Shown under the first cell.
     pub remarks: Vec<Line>,
+    /// What this row and those after it share, up to the next row that has a heading.
+    pub heading: Vec<Line>,
 }
 
 impl From<Vec<Line>> for TableRow {
     fn from(cells: Vec<Line>) -> Self {
-        Self { cells, remarks: Vec::new() }
+        Self { cells, remarks: Vec::new(), heading: Vec::new() }
     }
 }
 
@@ -165,6 +189,29 @@ impl Table {
     pub fn of_benchmarks(columns: &[(&str, Align)], rows: Vec<TableRow>) -> Self {
         Self { lists_benchmarks: true, ..Self::new(columns, rows) }
     }
+}
+
+/// Code on both sides, as one diff.
+pub struct Listing {
+    pub caption: Line,
+    /// The headings of each line's `margins`.
+    pub columns: &'static [&'static str],
+    /// Runs of adjacent lines.
+    pub hunks: Vec<Vec<ListingLine>>,
+}
+
+pub struct ListingLine {
+    pub margins: Vec<Margin>,
+    pub presence: Presence,
+    pub code: String,
+}
+
+/// What stands beside a line of code: its number or its cost.
+#[derive(Default)]
+pub struct Margin {
+    pub text: String,
+    /// For a cost, its fraction of the largest in the listing.
+    pub weight: Option<f64>,
 }
 
 /// How many benchmarks these blocks list.

@@ -52,7 +52,7 @@ fn lines<const SIDES: usize>(name: &str, sides: [&Benchmark; SIDES]) -> String {
 
 /// The format has no escapes. A semicolon ends a frame, a number after a space is a weight, and a
 /// line that starts with `# ` is a comment.
-fn frame(name: &str) -> String {
+pub(super) fn frame(name: &str) -> String {
     let name = text::without_runner_commands(&text::clean(name)).replace(';', ",");
     let name = name.trim();
     let ends_in_number = name.rsplit_once(' ').is_some_and(|(_, last)| last.parse::<f64>().is_ok());

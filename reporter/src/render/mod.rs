@@ -7,8 +7,10 @@ pub mod chart;
 mod csv;
 mod document;
 mod folded;
+pub mod history;
 mod html;
 pub mod markdown;
+mod names;
 pub mod numbers;
 mod ranking;
 mod report;
@@ -22,6 +24,7 @@ use crate::comparison::Comparison;
 use crate::text;
 use chart::Plan;
 use report::Scope;
+pub use report::has_news;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -39,7 +42,7 @@ pub fn comparison(comparison: &Comparison, format: Format) -> Result<String> {
     let entries = ranking::rank(comparison);
     let document = |scope: &Scope| report::comparison(comparison, &entries, scope);
     Ok(match format {
-        Format::Human => terminal::write(&document(&Scope::WHOLE)),
+        Format::Human => terminal::write(&document(&Scope::TERMINAL)),
         Format::Json => store::to_json(comparison),
         Format::Csv => csv::comparison(comparison)?,
         Format::Markdown => markdown::write(&document(&Scope::WHOLE)),
@@ -52,7 +55,7 @@ pub fn run(run: &Run, format: Format) -> Result<String> {
     let names = ranking::display_names(run.benchmarks.iter().map(|benchmark| &benchmark.key));
     let document = |scope: &Scope| report::run(run, &names, scope);
     Ok(match format {
-        Format::Human => terminal::write(&document(&Scope::WHOLE)),
+        Format::Human => terminal::write(&document(&Scope::TERMINAL)),
         Format::Json => store::to_json(run),
         Format::Csv => csv::run(run)?,
         Format::Markdown => markdown::write(&document(&Scope::WHOLE)),
@@ -70,7 +73,7 @@ pub fn headline(comparison: &Comparison) -> String {
 }
 
 fn page(plans: &[Plan], document: impl Fn(&Scope) -> document::Document) -> Result<String> {
-    let mut document = document(&Scope { plans, ..Scope::WHOLE });
+    let mut document = document(&Scope { plans, ..Scope::PAGE });
     document.blocks.extend(report::chart_limits(plans, chart::PAGE));
     Ok(html::write(&document, &chart::draw(plans)?))
 }

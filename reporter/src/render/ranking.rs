@@ -1,11 +1,14 @@
 //! Which rows matter most, and what to call them. Tables and charts agree because both ask here.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use paceline_model::{Benchmark, BenchmarkKey};
 
 use super::numbers;
-use crate::comparison::{Comparison, Method, Row, RowName, Verdict};
+use crate::comparison::{
+    Code, Comparison, Method, MetricChange, Row, RowName, Verdict, large_memory_changes,
+};
 use crate::workload::Workload;
 
 /// A row, with what only the whole comparison can say about it.
@@ -47,7 +50,8 @@ pub fn rank<'a>(comparison: &'a Comparison) -> Vec<Entry<'a>> {
         regions: Vec::new(),
     };
     let sort = |entries: &mut [Entry]| {
-        entries.sort_by(|a, b| a.class().cmp(&b.class()).then(b.size().total_cmp(&a.size())));
+        // Sizes are never negative, and such numbers are in the order of their bits.
+        entries.sort_by_cached_key(|entry| (entry.class(), Reverse(entry.size().to_bits())));
     };
     let mut entries = Vec::new();
     for (row, name) in rows.iter().zip(names) {
@@ -115,6 +119,18 @@ impl<'a> Entry<'a> {
             || self.changed()
             || self.row.verdict == Verdict::Failed
             || self.row.could_be_much_slower()
+            || self.memory_changes().next().is_some()
+    }
+
+    /// Whether it runs the same code on both sides, and there is nothing else to say about it.
+    pub fn is_untouched(&self) -> bool {
+        self.row.code == Some(Code::Same)
+            && self.row.verdict == Verdict::Unchanged
+            && !self.matters()
+    }
+
+    pub fn memory_changes(&self) -> impl Iterator<Item = &'a MetricChange> + use<'a> {
+        large_memory_changes(&self.row.metrics)
     }
 
     /// Whether it is worth a breakdown and charts of its own.
@@ -126,8 +142,10 @@ impl<'a> Entry<'a> {
         self.fails || (self.row.gates && self.row.unchecked)
     }
 
-    fn class(&self) -> (bool, Option<usize>) {
-        (!self.blocks_merge(), VERDICTS.iter().position(|verdict| *verdict == self.row.verdict))
+    /// Entries of one class differ only in the size of their change. The worst class is the least.
+    pub fn class(&self) -> (bool, bool, Option<usize>) {
+        let verdict = VERDICTS.iter().position(|verdict| *verdict == self.row.verdict);
+        (!self.blocks_merge(), !self.matters(), verdict)
     }
 
     fn size(&self) -> f64 {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 use super::document::{Align, Block, Document, Line, Table, Tone, text, toned};
 use crate::text::without_runner_commands;
@@ -27,9 +27,9 @@ pub fn write(document: &Document) -> String {
 fn push_blocks(out: &mut String, blocks: &[Block], indent: usize) {
     let mut after_prose = true;
     for block in blocks {
-        let is_prose = matches!(block, Block::Paragraph(_) | Block::List(_));
+        let is_prose = matches!(block, Block::Paragraph(_) | Block::List(_) | Block::Snippet(_));
         match block {
-            Block::Figure { .. } => continue,
+            Block::Figure { .. } | Block::Listing(_) => continue,
             Block::Section(section) if !section.in_terminal => continue,
             // What follows a section's heading stays close to it.
             _ if after_prose && (is_prose || indent > 0) => {}
@@ -51,12 +51,15 @@ fn push_block(out: &mut String, block: &Block, indent: usize) {
         Block::Alerts(tone, lines) => labelled(toned(*tone, "warning:"), lines),
         Block::List(lines) => labelled(text("-"), lines),
         Block::Paragraph(line) => push_line(out, indent, &[(0, line)], Style::new()),
+        Block::Snippet(lines) => {
+            lines.iter().for_each(|line| push_line(out, indent + 4, &[(0, line)], Style::new()));
+        }
         Block::Table(table) => push_table(out, table),
         Block::Section(section) => {
             push_line(out, 0, &[(0, &section.heading)], Style::new().bold());
             push_blocks(out, &section.blocks, 2);
         }
-        Block::Figure { .. } => {}
+        Block::Figure { .. } | Block::Listing(_) => {}
     }
 }
 
@@ -70,10 +73,16 @@ fn push_table(out: &mut String, table: &Table) {
             }
         }
     }
-    if headings.iter().any(|heading| !heading.is_empty()) {
-        push_row(out, &headings, &layout, Style::new().dimmed());
-    }
-    for row in &table.rows {
+    for (index, row) in table.rows.iter().enumerate() {
+        if index > 0 && !row.heading.is_empty() {
+            out.push('\n');
+        }
+        for (place, line) in row.heading.iter().enumerate() {
+            push_line(out, if place == 0 { 0 } else { 2 }, &[(0, line)], Style::new());
+        }
+        if index == 0 && headings.iter().any(|heading| !heading.is_empty()) {
+            push_row(out, &headings, &layout, Style::new().dimmed());
+        }
         push_row(out, &row.cells, &layout, Style::new());
         for remark in &row.remarks {
             push_line(out, 6, &[(0, remark)], Style::new());
@@ -104,10 +113,7 @@ fn push_row(out: &mut String, cells: &[Line], layout: &[(usize, Align)], base: S
 
 /// One line of output from `pieces`, each after its number of spaces.
 fn push_line(out: &mut String, indent: usize, pieces: &[(usize, &Line)], base: Style) {
-    // A CI runner obeys a line that starts with `::`, whatever blanks come before it.
-    let spans = pieces.iter().flat_map(|(_, line)| line.spans());
-    let inked = |character: &char| !character.is_whitespace() && character.width() != Some(0);
-    let looks_like_command = spans.flat_map(|span| span.text.chars()).find(inked) == Some(':');
+    let looks_like_command = Line::start_like_command(pieces.iter().map(|(_, line)| *line));
     let _ = write!(out, "{:>indent$}", if looks_like_command { "\\" } else { "" });
     for (gap, line) in pieces {
         let _ = write!(out, "{:gap$}", "");

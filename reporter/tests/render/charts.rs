@@ -4,7 +4,7 @@ use cargo_paceline::comparison::Verdict::*;
 use cargo_paceline::comparison::{Comparison, Row};
 use cargo_paceline::render::chart::for_comment;
 use cargo_paceline::render::{self, Format};
-use paceline_model::Metric;
+use paceline_model::{Metric, Stack};
 
 use crate::fixtures::{self, comparison, explained, row, sized};
 use crate::parsed::{elements, text_of, texts, xml};
@@ -86,8 +86,8 @@ fn the_flame_graph_marks_what_came_and_what_went() {
     let came = row("a", Slower, 0.5);
     let went = Row { base: came.head.clone(), head: came.base.clone(), ..row("a", Faster, -0.33) };
     for (row, label, fill) in [
-        (came, "▲ parser::validate", "rgb(255,100,100)"),
-        (went, "▼ parser::validate", "rgb(100,100,255)"),
+        (came, "▲ parser::validate +206 µs", "#C4321C"),
+        (went, "▼ parser::validate -206 µs", "#0969DA"),
     ] {
         let svg = chart(&comparison(vec![row]), "flame-1.svg");
         let chart = xml(&svg);
@@ -95,8 +95,49 @@ fn the_flame_graph_marks_what_came_and_what_went() {
             elements(&chart, "text").into_iter().find(|it| text_of(*it) == label).expect(label);
         let rectangle = frame.prev_sibling_element().unwrap();
         assert_eq!(rectangle.attribute("fill"), Some(fill));
-        assert!(rectangle.attribute("width").unwrap().starts_with("33.3"));
+        // A third of the graph's 740 pixels, less the gap to the next frame.
+        assert_eq!(rectangle.attribute("width"), Some("245.7"));
+        assert!(texts(&chart, "text").contains(&"lexer::next".to_owned()));
     }
+}
+
+#[test]
+fn the_flame_graph_says_so_if_its_samples_disagree_with_a_counted_cause() {
+    let disagrees = |difference| {
+        let mut row = explained("a");
+        row.causes[0].difference = difference;
+        chart(&comparison(vec![row]), "flame-1.svg").contains("samples disagree")
+    };
+    assert!(disagrees(-1e3) && !disagrees(1e3));
+}
+
+/// The labels of the flame graph of a row whose stacks each take 1 µs, and twice that in `step`.
+fn flame_labels(stacks: &[String]) -> Vec<String> {
+    let mut row = fixtures::edited("a", 0.5);
+    for (side, in_step) in [(&mut row.base, 1e-6), (&mut row.head, 2e-6)] {
+        let stack = |frames: &String| Stack {
+            frames: frames.split(';').map(str::to_owned).collect(),
+            seconds: if frames.contains("step") { in_step } else { 1e-6 },
+        };
+        side.as_mut().unwrap().stacks = stacks.iter().map(stack).collect();
+    }
+    texts(&xml(&chart(&comparison(vec![row]), "flame-1.svg")), "text").split_off(2)
+}
+
+#[test]
+fn the_flame_graph_folds_recursion_and_shortens_names() {
+    let cycle = "<app::Json as app::Parser<app::Rule>>::value;app::State<R>::rule;";
+    let stacks = [1, 5, 40].map(|depth| format!("{}codec::Decoder::step", cycle.repeat(depth)));
+    let labels = flame_labels(&[&stacks[..], &[format!("{cycle}app::skip")]].concat());
+    assert_eq!(labels, ["▲ State::rule +3.00 µs", "▲ Decoder::step +3.00 µs", "app::skip"]);
+}
+
+#[test]
+fn a_cause_with_many_callers_is_one_frame() {
+    let through_rule = |rule| format!("main;rule{rule};codec::Decoder::step;malloc");
+    let stacks = Vec::from_iter((0..200).map(through_rule).chain(["main".to_owned()]));
+    let expected = ["main", "[many call paths]", "Decoder::step", "malloc"];
+    assert_eq!(flame_labels(&stacks), expected.map(|name| format!("▲ {name} +200 µs")));
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn the_verdict_and_its_rows_come_before_the_chart_and_the_folds() {
     let page = xml(&html);
     let order = page.root_element().children().map(|node| node.tag_name().name());
     let order: Vec<_> = order.filter(|tag| !tag.is_empty()).collect();
-    assert_eq!(order, ["h3", "table", "p", "p", "p", "details", "details"]);
+    assert_eq!(order, ["h3", "p", "table", "p", "p", "p", "details", "details"]);
     assert_eq!(texts(&page, "h3"), ["❌ 1 of 12 benchmarks is slower than main (a1b2c3d)"]);
     assert_eq!(texts(&page, "td")[1..5], ["412 µs → 431 µs", "+4.6%", "[+3.9, +5.3]", "🔴 slower"]);
     assert!(!texts(&page, "table")[0].contains("calm"));
@@ -89,7 +89,8 @@ fn three_thousand_rows_are_cut_between_rows_with_the_worst_kept() {
     let html = markdown_as_html(&shown);
     let page = xml(&html);
     let rows: Vec<_> = texts(&page, "tr").into_iter().filter(|row| row.contains('🦀')).collect();
-    assert!(rows[0].contains("/2999") && rows[49].contains("/2950"));
+    // The ten worst lead, and each part has its sizes in order.
+    assert!(rows[0].contains("/2990") && rows[9].contains("/2999") && rows[10].contains("/2950"));
     assert!(rows.iter().all(|row| row.ends_with("slower") || row.ends_with("unchanged")));
     let footer = format!("Cut to fit: {} benchmarks left out · Full report", 3000 - rows.len());
     assert_eq!(texts(&page, "p").last(), Some(&footer));

@@ -55,8 +55,80 @@ pub fn explained(name: &str) -> Row {
         metric: "instructions".to_owned(),
         unit: "count".to_owned(),
         difference: 150e3,
+        ..Cause::default()
     });
     row
+}
+
+/// A slower row whose cause is an edit to `codec::Decoder::step`, with all that a cause can hold.
+pub fn edited(name: &str, estimate: f64) -> Row {
+    let difference = 0.9 * 412e-6 * estimate;
+    let beneath = |name: &str, kind, share: f64| Beneath {
+        name: name.into(),
+        kind,
+        difference: share * difference,
+    };
+    let line = |text: &str, base_line, head_line, seconds: f64| SourceLine {
+        text: text.to_owned(),
+        base_line,
+        head_line,
+        base_seconds: base_line.map(|_| seconds),
+        head_seconds: head_line.map(|_| seconds),
+    };
+    let instruction = |text: &str, presence| Instruction { text: text.to_owned(), presence };
+    let cause = Cause {
+        function: "codec::Decoder::step".to_owned(),
+        location: Some(Location {
+            file: "src/codec.rs".into(),
+            line: Some(41),
+            in_repository: true,
+        }),
+        share: 0.9,
+        metric: "time".to_owned(),
+        unit: "s".to_owned(),
+        difference,
+        inclusive: true,
+        edited_lines: vec![LineRange { first: 41, last: 42 }],
+        beneath: vec![
+            beneath("the allocator", BeneathKind::Allocator, 0.7),
+            beneath("codec::table::Table<T>::find", BeneathKind::Function, 0.25),
+        ],
+        source: vec![
+            line("fn step(&mut self) {", Some(40), Some(40), 1e-6),
+            line("\tlet word = self.word();", Some(41), None, 20e-6),
+            line("\tlet word = self.word().to_vec();", None, Some(41), 90e-6),
+            line("}", Some(60), Some(61), 2e-6),
+        ],
+        machine_code: Some(MachineCode {
+            symbol: "codec::decode".to_owned(),
+            base_instructions: Some(120),
+            head_instructions: Some(151),
+            hunks: vec![vec![
+                instruction("mov rdi, rbx", Presence::Both),
+                instruction("call malloc", Presence::New),
+            ]],
+            omitted: 30,
+        }),
+        ..Cause::default()
+    };
+    Row { causes: vec![cause], code: Some(Code::Changed), ..row(name, Verdict::Slower, estimate) }
+}
+
+/// It allocates twice the bytes in the same time.
+pub fn allocating(name: &str) -> Row {
+    let bytes = MetricChange { unit: "B".into(), ..counter("allocated_bytes", 32768.0, 65536.0) };
+    Row { metrics: vec![bytes], ..row(name, Verdict::Unchanged, 0.003) }
+}
+
+pub fn unknown_harness(harness: &str) -> SkippedTarget {
+    let command = "[[command]]\nname = \"old\"\nrun = [\"cargo\", \"bench\", \"--bench\", \"old\"]";
+    SkippedTarget {
+        package: "app".to_owned(),
+        target: "old".to_owned(),
+        reason: format!("it uses {harness}, which Paceline cannot drive"),
+        harness: Some(harness.to_owned()),
+        command: Some(command.to_owned()),
+    }
 }
 
 pub fn counter(metric: &str, base: f64, head: f64) -> MetricChange {

@@ -3,19 +3,37 @@
 use cargo_paceline::comparison::Verdict::*;
 use cargo_paceline::comparison::{Comparison, Method, Row};
 use cargo_paceline::render::{self, Format, headline};
+use expect_test::expect;
 use paceline_model::{Metric, Shard, SkippedTarget, Throughput};
 
 use crate::fixtures::{self, comparison, comparison_with, counter, explained, row};
 use crate::parsed::{assert_line, human, uncoloured};
 
 #[test]
-fn the_manuals_example_is_real_output() {
+fn the_cause_comes_first_and_then_the_other_rows() {
     let mut sieve = row("sieve", Inconclusive, 0.016);
     sieve.reason = Some("sensitive to code layout".to_owned());
     let shown =
         human(&comparison(vec![sieve, explained("json_parse"), row("sort", Unchanged, 0.002)]));
-    let manual = include_str!("../../../docs/reports.md").replace("\r\n", "\n");
-    assert!(manual.contains(&format!("```text\n{shown}```")), "{shown}");
+    expect![[r#"
+        1 of 3 benchmarks is slower than main (a1b2c3d); 1 inconclusive
+
+        Slower in parser::validate (new), src/parser.rs:88: 92% of the added instructions
+          Benchmark       Base → head  Change      Interval  Verdict
+          json_parse  412 µs → 431 µs   +4.6%  [+3.9, +5.3]  slower
+              more instructions
+              branch misses +20.0%
+
+        Other benchmarks
+          sieve       412 µs → 419 µs   +1.6%  [+0.9, +2.3]  inconclusive
+              sensitive to code layout
+          sort        412 µs → 413 µs   +0.2%  [-0.5, +0.9]  unchanged
+
+        3 compared (1 slower, 1 unchanged, 1 inconclusive) · 0 added · 0 removed · 0 failed
+        Base main (a1b2c3d) · head topic (9f8e7d6) · paired, in 19.4 s · threshold 2%
+        Add `--continue` to the same `compare` to measure only what is inconclusive.
+    "#]]
+    .assert_eq(&shown);
 }
 
 #[test]
@@ -63,8 +81,9 @@ fn what_the_gate_did_not_check_is_never_out_of_sight() {
         ..row("b", Inconclusive, 0.0)
     };
     let shown = human(&comparison_with(vec![row("a", Unchanged, 0.0), unchecked], |it| {
-        let (package, target, reason) = ("app".into(), "old".into(), "it needs a feature".into());
-        it.skipped.push(SkippedTarget { package, target, reason });
+        let reason = "it needs a feature".to_owned();
+        let target = fixtures::unknown_harness("");
+        it.skipped.push(SkippedTarget { reason, harness: None, command: None, ..target });
         it.warnings.push("the threshold was loosened".to_owned());
         it.notes.push("no counters here".to_owned());
         it.head.revision = it.base.revision.clone();

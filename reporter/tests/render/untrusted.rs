@@ -4,7 +4,7 @@ use cargo_paceline::comparison::{Comparison, Verdict};
 use cargo_paceline::render::chart::for_comment;
 use cargo_paceline::render::markdown::comment;
 use cargo_paceline::render::{self, Format};
-use paceline_model::{Run, SkippedTarget};
+use paceline_model::Run;
 use proptest::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -18,17 +18,14 @@ use crate::parsed::{elements, human, markdown_as_html, texts, uncoloured, xml};
 fn full() -> Comparison {
     let mut rows = vec![explained("a"), sized(1, Verdict::Slower), sized(64, Verdict::Faster)];
     rows.extend(fixtures::imported().benchmarks);
+    rows.extend([fixtures::edited("b", 0.2), fixtures::allocating("c")]);
     rows[0].reason = Some("reason".to_owned());
     rows[0].notes.push("note".to_owned());
     let mut full = comparison_with(rows, |it| {
         it.accepted_by = Some("label".to_owned());
         it.warnings = vec!["one".to_owned(), "two".to_owned()];
         it.notes.push("note".to_owned());
-        it.skipped.push(SkippedTarget {
-            package: "a".into(),
-            target: "b".into(),
-            reason: "c".into(),
-        });
+        it.skipped.push(fixtures::unknown_harness("iai"));
         it.head.testbed = fixtures::run().testbed;
     });
     full.errors.push("error".to_owned());
@@ -43,7 +40,7 @@ fn altered<T: Serialize + DeserializeOwned>(stored: &T, edit: &mut dyn FnMut(&mu
             Value::Object(fields) => fields
                 .iter_mut()
                 .filter(|(key, _)| {
-                    !["verdict", "method", "kind", "presence"].contains(&key.as_str())
+                    !["verdict", "method", "kind", "presence", "code"].contains(&key.as_str())
                 })
                 .for_each(|(_, field)| walk(field, edit)),
             leaf => edit(leaf),
@@ -79,8 +76,10 @@ fn assert_inert(comparison: &Comparison, run: &Run) {
         assert!(!text.contains(|it: char| it.is_control() && it != '\n'), "{text:?}");
     }
     for html in both(Format::Html) {
-        for node in xml(&html).descendants() {
-            assert!(!["script", "a", "img", "link", "iframe"].contains(&node.tag_name().name()));
+        let page = xml(&html);
+        assert_eq!(elements(&page, "script").len(), 1);
+        for node in page.descendants() {
+            assert!(!["a", "img", "link", "iframe"].contains(&node.tag_name().name()));
             assert!(node.attributes().all(|it| !it.name().starts_with("on")), "{node:?}");
         }
     }
@@ -88,7 +87,7 @@ fn assert_inert(comparison: &Comparison, run: &Run) {
 }
 
 fn assert_inert_markdown(markdown: &str) {
-    const OURS: &str = "body h3 p blockquote ul li table thead tbody tr th td code strong b sub br details summary a img";
+    const OURS: &str = "body h3 p blockquote ul li table thead tbody tr th td pre code strong b sub br details summary a img";
     let html = markdown_as_html(markdown);
     let page = xml(&html);
     for node in page.descendants().filter(|node| node.is_element()) {
@@ -119,6 +118,7 @@ fn hostile_text_in_every_field_stays_text() {
         "a\\|b `` ``` &amp; ]]> \u{fffe}\u{202e}",
         "1. item",
         "---",
+        "a\n```\n@octocat\n~~~",
         ":",
     ] {
         let (comparison, run) = with_text(text);

@@ -116,11 +116,14 @@ impl Valgrind {
             if subject.needs.instructions && side_plan.startup <= QUICK_START_SECONDS {
                 inspector.dismiss();
             }
-            let outcome = folder
+            let mut outcome = folder
                 .map_err(|error| anyhow!("there is nowhere to write its dumps ({error})"))
                 .and_then(|folder| {
                     self.count_one(&mut inspector, subject, folder, &side_plan.root)
                 });
+            if let Ok(findings) = &mut outcome {
+                subject.counted = std::mem::take(&mut findings.paths);
+            }
             subject.record(
                 outcome.map_err(|error| Fault(format!("{error:#}"))),
                 "Callgrind left its instructions unmeasured",
@@ -169,9 +172,10 @@ impl Valgrind {
             steady::tolerance(if subject.needs.instructions { 0.0 } else { subject.needs.change });
         // No call need take more than a second or so.
         let most = if subject.calibration.is_command { 1 } else { each.recip() as u64 };
-        let lead_in = steady::lead_in(subject.calibration.sample, || {
-            anyhow::Ok(bracket(inspector, subject, (0, 1), folder, patience)?.0)
-        })?;
+        let lead_in =
+            steady::lead_in(subject.calibration.sample, subject.needs.instructions, || {
+                anyhow::Ok(bracket(inspector, subject, (0, 1), folder, patience)?.0)
+            })?;
         let count = steady::count(most, tolerance, |iterations| {
             let (costs, bracketed) =
                 bracket(inspector, subject, (lead_in, iterations), folder, patience)?;

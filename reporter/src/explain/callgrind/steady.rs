@@ -11,6 +11,8 @@ const GROWTH: [u64; 3] = [1, 4, 16];
 /// Instructions to run in a closure before counting. A CPU takes about a fifth of one of
 /// criterion's samples over them.
 const LEAD_IN: f64 = 1e8;
+/// The same for a count that only explains a change, where time matters more.
+const BRIEF_LEAD_IN: f64 = 1e7;
 
 /// The costs of one call, over all its iterations.
 pub struct Call {
@@ -35,11 +37,16 @@ pub fn tolerance(explained_change: f64) -> f64 {
 /// warm as it is under criterion. `sample` is how many criterion would run in all.
 ///
 /// Where it can, this follows from `first`, the costs of a closure's first iteration, and not from times.
-pub fn lead_in<E>(sample: u64, first: impl FnOnce() -> Result<Costs, E>) -> Result<u64, E> {
+pub fn lead_in<E>(
+    sample: u64,
+    gates: bool,
+    first: impl FnOnce() -> Result<Costs, E>,
+) -> Result<u64, E> {
     if sample < 2 {
         return Ok(0);
     }
-    let wanted = ((LEAD_IN / total(&first()?).max(1.0)) as u64).min(sample / 2);
+    let instructions = if gates { LEAD_IN } else { BRIEF_LEAD_IN };
+    let wanted = ((instructions / total(&first()?).max(1.0)) as u64).min(sample / 2);
     Ok(wanted.checked_ilog2().map_or(0, |power| 1 << power))
 }
 

@@ -7,8 +7,12 @@ use super::bars::{Bar, MAX_BARS, Panel};
 use super::canvas::{self, BODY, LABEL, NAME, NAMED_TITLE};
 use super::distribution::Distribution;
 use crate::comparison::{Cause, MetricChange, PartChange, Presence, Row};
+use crate::render::names::{function_within, short_function};
 use crate::render::numbers::{self, metric_label, metric_order, quantity, signed, transition};
 use crate::render::ranking::{Entry, word};
+
+/// What fits the widest label of a panel.
+const NAME_COLUMNS: usize = 45;
 
 pub fn can_show(entry: &Entry) -> bool {
     matches!(entry.quantities(), [Some((_, base)), Some((_, head))] if base == head)
@@ -22,7 +26,10 @@ pub fn draw(entry: &Entry, title: &str) -> Result<String> {
     let [base_metric, head_metric] =
         [&row.base, &row.head].map(|side| side.as_ref().and_then(|it| it.metrics.get(&row.metric)));
     let distribution = Distribution::new(unit, [(base, base_metric), (head, head_metric)]);
-    let mut panels = vec![counters(entry), parts(row).unwrap_or_else(|| causes(row))];
+    // Self costs would lead with the allocator, where the causes name the function that called it.
+    let is_inclusive = row.causes.iter().any(|cause| cause.inclusive);
+    let functions = parts(row).filter(|_| !is_inclusive).unwrap_or_else(|| causes(row));
+    let mut panels = vec![counters(entry), functions];
     panels.retain(|panel| !panel.bars.is_empty());
 
     let height = BODY + distribution.height() + panels.iter().map(Panel::height).sum::<i32>();
@@ -62,8 +69,16 @@ fn counters(entry: &Entry) -> Panel {
         length: it.change.map(|change| change.estimate),
         figure: numbers::metric_change(it),
     };
-    let bars = counters.into_iter().take(MAX_BARS).map(bar).collect();
-    Panel { heading: "Counters".to_owned(), labels: LABEL, least_span: 0.05, bars }
+    let mut bars: Vec<_> = counters.into_iter().take(MAX_BARS).map(bar).collect();
+    let mut heading = "Counters".to_owned();
+    // Beside a count that grew a hundredfold, one that only doubled would have no bar.
+    if bars.iter().any(|bar| bar.length > Some(10.0)) {
+        heading += ", with increases on a log scale";
+        let increases =
+            bars.iter_mut().filter_map(|bar| bar.length.as_mut()).filter(|it| **it > 0.0);
+        increases.for_each(|length| *length = length.ln_1p());
+    }
+    Panel { heading, labels: LABEL, least_span: 0.05, bars }
 }
 
 /// The functions, else the other parts, in one metric.
@@ -80,8 +95,12 @@ fn parts(row: &Row) -> Option<Panel> {
             (None, head) => (head, "head only".to_owned()),
             (base, None) => (base.map(|base| -base), "base only".to_owned()),
         };
+        let label = match part.kind {
+            PartKind::Function => function_within(&short_function(&part.name), NAME_COLUMNS),
+            _ => part.name.clone(),
+        };
         let detail = transition(part.base.map(value), part.head.map(value));
-        Bar { label: part.name.clone(), detail, length, figure }
+        Bar { label, detail, length, figure }
     };
     let what = if first.kind == PartKind::Function { "Functions" } else { "Parts" };
     Some(Panel {
@@ -100,7 +119,7 @@ fn causes(row: &Row) -> Panel {
             Presence::Vanished => "vanished, ",
         };
         Bar {
-            label: cause.function.clone(),
+            label: function_within(&short_function(&cause.function), NAME_COLUMNS),
             detail: format!("{presence}{}", numbers::share(cause.share)),
             length: Some(cause.share.abs().copysign(cause.difference)),
             figure: signed(cause.difference, &cause.unit),

@@ -3,7 +3,7 @@
 //! A chart has an opaque background of its own, so it is legible on any page, and turns dark
 //! where the reader prefers that. No meaning rests on colour alone.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
 use anyhow::Result;
 use plotters::coord::Shift;
@@ -37,6 +37,13 @@ pub const HEAD: Colour = Colour(0x8250DF, 0xBC8CFF);
 pub const AMBER: Colour = Colour(0x9A6700, 0xD29922);
 pub const TEAL: Colour = Colour(0x0E7C7B, 0x39C5CF);
 const PALETTE: [Colour; 10] = [BACKGROUND, BAND, RULE, MUTED, TEXT, MORE, LESS, HEAD, AMBER, TEAL];
+
+impl fmt::Display for Colour {
+    /// The light colour, which the style sheet knows how to turn dark.
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "#{:06X}", self.0)
+    }
+}
 
 impl Colour {
     fn rgb(self) -> RGBColor {
@@ -114,13 +121,11 @@ pub fn svg(title: &str, height: i32, draw: impl FnOnce(&Canvas) -> Result<()>) -
     Ok(format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"chart\" role=\"img\" aria-label=\"{}\" \
          width=\"{WIDTH}\" height=\"{height}\" viewBox=\"0 0 {WIDTH} {height}\">\n<style>{}</style>\n\
-         <rect x=\"0.5\" y=\"0.5\" width=\"{}\" height=\"{}\" rx=\"6\" fill=\"#{:06X}\" stroke=\"#{:06X}\"/>\n{body}",
+         <rect x=\"0.5\" y=\"0.5\" width=\"{}\" height=\"{}\" rx=\"6\" fill=\"{BACKGROUND}\" stroke=\"{RULE}\"/>\n{body}",
         escape(&shorten(title, 200)),
         style_sheet(),
         WIDTH - 1,
         height - 1,
-        BACKGROUND.0,
-        RULE.0,
     ))
 }
 
@@ -128,7 +133,7 @@ fn style_sheet() -> String {
     let mut sheet = String::from(
         ".chart [font-family=sans-serif]{font-family:-apple-system,'Segoe UI',Helvetica,Arial,sans-serif}\
          .chart [font-family=monospace]{font-family:ui-monospace,Menlo,Consolas,'Liberation Mono',monospace}\
-         @media (prefers-color-scheme:dark){.chart .pale{filter:invert(.9) hue-rotate(180deg)}",
+         @media (prefers-color-scheme:dark){",
     );
     for Colour(light, dark) in PALETTE {
         for paint in ["fill", "stroke"] {

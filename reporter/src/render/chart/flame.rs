@@ -1,167 +1,193 @@
-//! Flame graphs. Inferno lays out and colours the frames, inside the frame that all charts share.
+//! Flame graphs, coloured by how much of the change lies in and beneath each frame.
 
-use std::collections::BTreeMap;
+use std::fmt::Write;
 
 use anyhow::{Context, Result};
-use inferno::flamegraph::color::{BasicPalette, Palette};
-use inferno::flamegraph::{self, Direction, Options};
-use paceline_model::Benchmark;
+use paceline_model::metric::unit;
+use paceline_model::{Benchmark, Stack};
+use paceline_profile::names::is_standard;
 
-use super::canvas::{self, BODY, MARGIN, NAMED_TITLE, RIGHT};
+use super::call_tree::{Node, is_usable};
+use super::canvas::{self, AMBER, BAND, BODY, LESS, MARGIN, MORE, NAMED_TITLE, RIGHT, TEXT};
+use crate::comparison::Cause;
+use crate::render::names::{function_within, short_function};
+use crate::render::numbers::{percent, quantity, signed};
 use crate::render::ranking::Entry;
-use crate::text::{clean, shorten};
+use crate::text::{clean, escape, shorten, width};
 
-const MAX_DEPTH: usize = 30;
-const FRAME_HEIGHT: usize = 20;
-const FONT_SIZE: usize = 11;
-/// What inferno leaves free at each side of its frames.
-const INFERNO_PADDING: i32 = 10;
+const ROW: i32 = 20;
+const FONT_SIZE: f64 = 11.0;
+/// The width of a monospaced character at that size.
+const COLUMN: f64 = FONT_SIZE * 0.61;
+/// A frame of fewer pixels is not drawn, and nor is what it calls.
+const NARROWEST: f64 = 5.0;
+/// A label of fewer columns says nothing.
+const SHORTEST_LABEL: usize = 4;
+/// Below this fraction of the largest change, the difference between two samplings is mostly chance.
+const LEAST_CHANGE: f64 = 0.05;
+/// The strongest tint that the text is still legible on, in both themes.
+const FULL_TINT: f64 = 0.55;
 
 pub struct Flame<'a> {
     pub name: &'a str,
-    base: Option<&'a Benchmark>,
-    head: &'a Benchmark,
+    /// The base's and the head's. A run has only the head's.
+    stacks: [&'a [Stack]; 2],
+    cause: Option<&'a Cause>,
 }
 
-/// The seconds spent with exactly each stack, on the base and on the head.
-type Stacks<'a> = BTreeMap<&'a [String], [f64; 2]>;
+/// A node in its place.
+struct Frame<'a> {
+    function: &'a str,
+    node: &'a Node<'a>,
+    left: f64,
+    width: f64,
+    depth: i32,
+}
 
 impl<'a> Flame<'a> {
     pub fn of(name: &'a str, head: &'a Benchmark) -> Option<Self> {
-        has_stacks(head).then_some(Self { name, base: None, head })
+        has_stacks(head).then_some(Self { name, stacks: [&[], &head.stacks], cause: None })
     }
 
     pub fn between(entry: &'a Entry) -> Option<Self> {
-        let base = entry.row.base.as_ref().filter(|base| has_stacks(base))?;
-        Some(Self { base: Some(base), ..Self::of(&entry.name, entry.row.head.as_ref()?)? })
+        let row = entry.row;
+        let [base, head] = [&row.base, &row.head].map(|it| it.as_ref().filter(|it| has_stacks(it)));
+        let cause = row.causes.first();
+        Some(Self { name: &entry.name, stacks: [&base?.stacks, &head?.stacks], cause })
     }
 
     pub fn draw(&self, title: &str) -> Result<String> {
-        let totals = [self.base.map_or(0.0, total), total(self.head)];
+        let root = Node::tree(self.stacks, self.cause.map(|cause| cause.function.as_str()));
         // Widths come from the slower side, where the code that came or went can be seen.
-        let by_base = totals[0] > totals[1];
-        let (frames, height) = self.frames(totals[0].max(totals[1]), by_base)?;
-        let subtitle = match (self.base, by_base) {
-            (None, _) => "Width is CPU time. Callers are above what they call.".to_owned(),
-            (Some(_), _) => format!(
-                "Width is the {}'s CPU time. A function's own time grew where red (▲) and shrank where blue (▼).",
-                if by_base { "base" } else { "head" }
+        let side = usize::from(root.growth() >= 0.0);
+        let mut frames = lay_out(&root, side);
+        // Rows of nothing but nameless slivers would only add height.
+        let labelled = frames.iter().filter(|frame| label(frame, "", "").is_some());
+        let deepest = labelled.map(|frame| frame.depth).max().unwrap_or(0);
+        frames.retain(|frame| frame.depth <= deepest + 1);
+        let subtitle = match (self.is_comparison(), ["base", "head"][side]) {
+            (false, _) => {
+                "Width is time. Callers are above what they call, and recursion is folded."
+                    .to_owned()
+            }
+            (true, side) if self.contradicts_cause() => format!(
+                "Width is the {side}'s time; ▲ grew and ▼ shrank. These samples disagree with the counts that name the cause."
+            ),
+            (true, side) => format!(
+                "Width is the {side}'s time. With what it calls, a function grew where red (▲) and shrank where blue (▼)."
             ),
         };
-        let chart = canvas::svg(title, BODY + height + MARGIN - 4, |canvas| {
+        let rows = frames.iter().map(|frame| frame.depth + 1).max().unwrap_or(0);
+        let chart = canvas::svg(title, BODY + rows * ROW + MARGIN - 4, |canvas| {
             canvas.heading(self.name, NAMED_TITLE, &subtitle)
         })?;
-        let opened = chart.trim_end().strip_suffix("</svg>").context("the chart has no end")?;
-        Ok(format!("{opened}{frames}\n</svg>\n"))
-    }
-
-    /// Inferno's frames as an element that starts at [`BODY`], and its height.
-    fn frames(&self, total: f64, by_base: bool) -> Result<(String, i32)> {
-        let units = [(1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")];
-        let (size, unit) =
-            units.into_iter().find(|(size, _)| total / size >= 1e4).unwrap_or((1e-12, "ps"));
-        let mut options = Options::default();
-        options.direction = Direction::Inverted;
-        options.image_width = Some((RIGHT - MARGIN + 2 * INFERNO_PADDING) as usize);
-        (options.frame_height, options.font_size) = (FRAME_HEIGHT, FONT_SIZE);
-        // A little more than the font's, for the gap before a label.
-        options.font_width = 0.64;
-        options.min_width = 0.2;
-        options.count_name = unit.to_owned();
-        options.colors = Palette::Basic(BasicPalette::Orange);
-        options.deterministic = true;
-        options.no_javascript = true;
-        options.negate_differentials = by_base;
-        let lines = self.folded(size, by_base);
-        let mut page = Vec::new();
-        flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), &mut page)?;
-        // A differential graph is mostly white, so a dark page inverts it.
-        let class = if self.base.is_some() { "pale" } else { "vivid" };
-        extract_frames(&String::from_utf8(page)?, class).context("inferno drew no frames")
-    }
-
-    /// Folded stacks in counts of `size` seconds. The last count on a line is its width.
-    fn folded(&self, size: f64, by_base: bool) -> Vec<String> {
-        let stacks = self.stacks();
-        let growth = |[base, head]: &[f64; 2]| head - base;
-        let largest = stacks.values().map(|it| growth(it).abs()).fold(0.0, f64::max);
-        let mark = |stack: &[String]| match stacks.get(stack).map(growth) {
-            Some(growth) if self.base.is_none() || growth.abs() <= largest / 4.0 => "",
-            Some(0.0..) => "▲ ",
-            Some(_) => "▼ ",
-            None => "",
-        };
-        let line = |(stack, seconds): (&&[String], &[f64; 2])| {
-            let label =
-                |depth: usize| format!("{}{}", mark(&stack[..=depth]), frame(&stack[depth]));
-            let path = (0..stack.len()).map(label).collect::<Vec<_>>().join(";");
-            let [base, head] = seconds.map(|seconds| (seconds / size).round() as u64);
-            match (self.base, by_base) {
-                (None, _) => format!("{path} {head}"),
-                (Some(_), false) => format!("{path} {base} {head}"),
-                (Some(_), true) => format!("{path} {head} {base}"),
-            }
-        };
-        stacks.iter().map(line).collect()
-    }
-
-    /// Both sides' stacks, from the last caller that all share down to a bounded depth.
-    fn stacks(&self) -> Stacks<'a> {
-        let sides = [self.base, Some(self.head)].into_iter().enumerate();
-        let all: Vec<_> = sides
-            .flat_map(|(side, it)| it.into_iter().flat_map(usable).map(move |stack| (side, stack)))
-            .collect();
-        let first = all.first().map_or(&[][..], |(_, stack)| &stack.frames);
-        let shared =
-            |frames: &[String]| first.iter().zip(frames).take_while(|(a, b)| a == b).count();
-        let shared = all.iter().map(|(_, stack)| shared(&stack.frames)).min().unwrap_or(0);
-        let mut stacks = Stacks::new();
-        for (side, stack) in all {
-            let frames = &stack.frames[shared.saturating_sub(1)..];
-            stacks.entry(&frames[..frames.len().min(MAX_DEPTH)]).or_default()[side] +=
-                stack.seconds;
+        // Plotters cannot give a shape a tooltip, so the frames are written by hand.
+        let mut svg =
+            chart.trim_end().strip_suffix("</svg>").context("the chart has no end")?.to_owned();
+        writeln!(svg, "<g font-family=\"monospace\" font-size=\"{FONT_SIZE}\" fill=\"{TEXT}\">")?;
+        let largest_change = root.largest_change();
+        for frame in &frames {
+            let change = (frame.node.growth() / largest_change).clamp(-1.0, 1.0);
+            let change = (self.is_comparison() && change.abs() >= LEAST_CHANGE).then_some(change);
+            self.write_frame(&mut svg, frame, change)?;
         }
-        stacks
+        Ok(svg + "</g>\n</svg>\n")
+    }
+
+    fn is_comparison(&self) -> bool {
+        !self.stacks[0].is_empty()
+    }
+
+    /// Samples can fall a few instructions late, which misleads in a function of a few nanoseconds.
+    fn contradicts_cause(&self) -> bool {
+        self.cause.filter(|cause| cause.unit == unit::COUNT).is_some_and(|cause| {
+            let [base, head] = self.stacks.map(|stacks| {
+                let within = stacks.iter().filter(|stack| stack.frames.contains(&cause.function));
+                within.map(|stack| stack.seconds).sum::<f64>()
+            });
+            (head - base) * cause.difference < 0.0
+        })
+    }
+
+    /// `change` is the frame's, as a fraction of the largest.
+    fn write_frame(&self, svg: &mut String, frame: &Frame, change: Option<f64>) -> Result<()> {
+        let [base, head] = frame.node.seconds.map(|seconds| quantity(seconds, unit::SECONDS));
+        let share = frame.width / f64::from(RIGHT - MARGIN);
+        let (cost, figure, tint) = match change {
+            _ if !self.is_comparison() => {
+                let is_own = frame.function.contains("::") && !is_standard(frame.function);
+                (head, percent(share), is_own.then_some((AMBER, 0.5)))
+            }
+            Some(change) => (
+                format!("{base} → {head}"),
+                signed(frame.node.growth(), unit::SECONDS),
+                Some((if change > 0.0 { MORE } else { LESS }, change.abs().sqrt())),
+            ),
+            None => (format!("{base} → {head}"), String::new(), None),
+        };
+        let top = BODY + frame.depth * ROW;
+        let place = format!(
+            "x=\"{:.1}\" y=\"{top}\" width=\"{:.1}\" height=\"{}\" rx=\"2\"",
+            frame.left,
+            frame.width - 1.0,
+            ROW - 1
+        );
+        let function = shorten(&clean(frame.function), 200);
+        write!(
+            svg,
+            "<g><title>{}: {cost}</title><rect {place} fill=\"{BAND}\"/>",
+            escape(&function)
+        )?;
+        if let Some((colour, strength)) = tint {
+            let opacity = FULL_TINT * strength;
+            write!(svg, "<rect {place} fill=\"{colour}\" fill-opacity=\"{opacity:.2}\"/>")?;
+        }
+        let is_cause = self.cause.is_some_and(|cause| cause.function == frame.function);
+        if is_cause {
+            write!(svg, "<rect {place} fill=\"none\" stroke=\"{TEXT}\" stroke-width=\"1.5\"/>")?;
+        }
+        let mark = change.map_or("", |change| if change > 0.0 { "▲ " } else { "▼ " });
+        if let Some(label) = label(frame, mark, &figure) {
+            let weight = if is_cause { " font-weight=\"bold\"" } else { "" };
+            let (x, y) = (frame.left + 4.0, top + 14);
+            write!(svg, "<text x=\"{x:.1}\" y=\"{y}\"{weight}>{}</text>", escape(&label))?;
+        }
+        Ok(writeln!(svg, "</g>")?)
     }
 }
 
-fn usable(benchmark: &Benchmark) -> impl Iterator<Item = &paceline_model::Stack> {
-    benchmark.stacks.iter().filter(|stack| stack.seconds > 0.0 && !stack.frames.is_empty())
+/// Every frame that is wide enough to draw, with the widest callee at the left.
+fn lay_out<'a>(root: &'a Node<'a>, side: usize) -> Vec<Frame<'a>> {
+    let mut frames = Vec::new();
+    let mut callers = vec![(root, f64::from(MARGIN), 0)];
+    while let Some((caller, mut left, depth)) = callers.pop() {
+        let mut callees: Vec<_> = caller.callees.iter().collect();
+        callees.sort_by(|(_, left), (_, right)| right.seconds[side].total_cmp(&left.seconds[side]));
+        for (function, node) in callees {
+            let width = node.seconds[side] / root.seconds[side] * f64::from(RIGHT - MARGIN);
+            if width >= NARROWEST {
+                frames.push(Frame { function, node, left, width, depth });
+                callers.push((node, left, depth + 1));
+                left += width;
+            }
+        }
+    }
+    frames
 }
 
-fn total(benchmark: &Benchmark) -> f64 {
-    usable(benchmark).map(|stack| stack.seconds).sum()
+/// As much of `▲ State::step +12 µs` as fits. The figure goes before the name is cut.
+fn label(frame: &Frame, mark: &str, figure: &str) -> Option<String> {
+    let columns = (((frame.width - 8.0) / COLUMN) as usize).checked_sub(width(mark))?;
+    if columns < SHORTEST_LABEL {
+        return None;
+    }
+    let name = function_within(&short_function(frame.function), columns);
+    let figure = if width(&name) + 1 + width(figure) <= columns { figure } else { "" };
+    Some(format!("{mark}{name} {figure}").trim_end().to_owned())
 }
 
-/// Whether there are stacks, and their weights fit the whole numbers that inferno counts in.
+/// Whether there are stacks, and their weights can be added up.
 fn has_stacks(benchmark: &Benchmark) -> bool {
-    usable(benchmark).any(|stack| stack.seconds >= 1e-12) && total(benchmark) < 1e9
-}
-
-/// A function's name, without what the folded format reads as a separator, count or comment.
-fn frame(function: &str) -> String {
-    let name = shorten(&clean(function), 200).replace(';', ",").replace(' ', "\u{a0}");
-    if name.trim().is_empty() { "(unnamed)".to_owned() } else { name }
-}
-
-/// Takes the frames out of inferno's page, leaving its script, controls and style sheet behind.
-fn extract_frames(page: &str, class: &str) -> Option<(String, i32)> {
-    let (_, frames) = page.split_once("<svg id=\"frames\"")?;
-    let (frames, _) = frames.split_once('>')?.1.split_once("</svg>")?;
-    let top =
-        |rectangle: &str| rectangle.split_once(" y=\"")?.1.split_once('"')?.0.parse::<i32>().ok();
-    let tops = || frames.split("<rect").skip(1).filter_map(top);
-    // The first row is the unnamed whole, which says nothing.
-    let first = tops().min()? + FRAME_HEIGHT as i32;
-    let height = tops().max()? + FRAME_HEIGHT as i32 - first;
-    let width = RIGHT - MARGIN;
-    let element = format!(
-        "<svg xmlns:fg=\"http://github.com/jonhoo/inferno\" x=\"{MARGIN}\" y=\"{BODY}\" \
-         width=\"{width}\" height=\"{height}\" viewBox=\"0 {first} {width} {height}\" \
-         font-family=\"monospace\" font-size=\"{FONT_SIZE}\" fill=\"black\">\
-         <g class=\"{class}\">{}</g></svg>",
-        // An unchanged frame is nearly white, and needs an outline to show on a light page.
-        frames.replace("<rect", "<rect rx=\"2\" stroke=\"#8C959F\" stroke-width=\"0.5\""),
-    );
-    Some((element, height))
+    let stacks = benchmark.stacks.iter().filter(|stack| is_usable(stack));
+    (1e-12..1e9).contains(&stacks.map(|stack| stack.seconds).sum::<f64>())
 }

@@ -1,13 +1,16 @@
 //! Charts, as SVG. Which ones there are is planned first, so a comment can name them undrawn.
 
-mod axis;
+pub(super) mod axis;
 mod bars;
 mod benchmark;
-mod canvas;
+mod call_tree;
+pub(super) mod canvas;
 mod distribution;
 mod flame;
 mod overview;
 mod sizes;
+
+use std::collections::HashSet;
 
 use anyhow::{Context, Result};
 use paceline_model::Run;
@@ -88,14 +91,23 @@ impl<'a> Plan<'a> {
 
 pub(super) fn plan<'a>(entries: &'a [Entry<'a>], limits: Limits) -> Vec<Plan<'a>> {
     let mut plans = Vec::new();
-    let mut shown: Vec<_> = entries.iter().filter(|entry| overview::can_show(entry)).collect();
+    let mut shown: Vec<_> =
+        entries.iter().filter(|entry| overview::can_show(entry) && !entry.is_untouched()).collect();
     if let of @ 1.. = shown.len() {
         shown.truncate(limits.overview_rows);
         plans.push(Plan::new(Subject::Overview, 0, Drawing::Overview { shown, of }));
     }
-    let wanted = |entry: &Entry| limits.unchanged || entry.merits_details();
+    let wanted =
+        |entry: &Entry| (limits.unchanged && !entry.is_untouched()) || entry.merits_details();
     let drawable = |(_, entry): &(_, &Entry)| wanted(entry) && benchmark::can_show(entry);
-    for (rank, entry) in entries.iter().enumerate().filter(drawable).take(limits.benchmarks) {
+    let mut drawn: Vec<_> = entries.iter().enumerate().filter(drawable).collect();
+    // The second row of a cause looks much like its first, so it waits for the other changes.
+    let mut causes = HashSet::new();
+    drawn.sort_by_cached_key(|(_, entry)| {
+        let is_repeat = entry.row.causes.first().is_some_and(|it| !causes.insert(&it.function));
+        (!entry.merits_details(), is_repeat)
+    });
+    for (rank, entry) in drawn.into_iter().take(limits.benchmarks) {
         let flame = Flame::between(entry).map(Drawing::Flame);
         let drawings = [Drawing::Benchmark(entry)].into_iter().chain(flame);
         plans.extend(drawings.map(|it| Plan::new(Subject::Benchmark(rank), rank, it)));

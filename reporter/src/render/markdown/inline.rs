@@ -47,6 +47,17 @@ pub fn summary(line: &Line) -> String {
     line.spans().iter().map(span).collect()
 }
 
+/// A block of code that none of its lines can end.
+pub fn fenced(lines: &[Line]) -> String {
+    let guarded = |line: &Line| {
+        let guard = if Line::start_like_command([line]) { "\\" } else { "" };
+        format!("{guard}{}\n", shorten(&line.plain(), MAX_PROSE_WIDTH))
+    };
+    let code: String = lines.iter().map(guarded).collect();
+    let fence = "`".repeat(longest_backtick_run(&code).max(2) + 1);
+    format!("\n{fence}\n{code}{fence}\n")
+}
+
 /// An address that cannot end its link, attribute or cell early.
 pub fn url(address: &str) -> String {
     const UNSAFE: &AsciiSet = &CONTROLS
@@ -81,10 +92,14 @@ fn name(text: &str, place: Place) -> String {
 }
 
 fn code(text: &str) -> String {
-    let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let longest_run = longest_backtick_run(text);
     let fence = "`".repeat(longest_run + 1);
     let padding = if longest_run > 0 || text.starts_with(' ') { " " } else { "" };
     format!("{fence}{padding}{text}{padding}{fence}")
+}
+
+fn longest_backtick_run(text: &str) -> usize {
+    text.split(|character| character != '`').map(str::len).max().unwrap_or(0)
 }
 
 fn prose(text: &str, place: Place) -> String {

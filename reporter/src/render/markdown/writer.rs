@@ -69,6 +69,8 @@ impl<'a> Writer<'a> {
                     self.items("\n", lines.iter().map(|line| format!("- {}", prose(line))));
                 }
                 Block::Table(table) => self.table(table),
+                Block::Snippet(lines) => _ = self.push(&inline::fenced(lines)),
+                Block::Listing(_) => {}
                 Block::Figure { file_name, title } => self.figure(file_name, title),
                 Block::Section(section) => self.section(section),
             }
@@ -81,10 +83,20 @@ impl<'a> Writer<'a> {
             Align::Left => ":--".to_owned(),
             Align::Right => "--:".to_owned(),
         });
-        let opening = format!("\n{}\n{}\n", joined(headings), joined(rules));
-        let written = self.items(&opening, table.rows.iter().map(|row| table_row(table, row)));
-        if table.lists_benchmarks {
-            self.benchmarks_written += written;
+        let columns = format!("\n{}\n{}\n", joined(headings), joined(rules));
+        // No cell can span the columns, so each heading is a paragraph over a table of its own.
+        for rows in table.rows.chunk_by(|_, next| next.heading.is_empty()) {
+            let heading = match &rows[0].heading[..] {
+                [] => String::new(),
+                [first, rest @ ..] => {
+                    format!("\n{}{}\n", inline::line(first, Place::Text), below(rest, Place::Text))
+                }
+            };
+            let rows = rows.iter().map(|row| table_row(table, row));
+            let written = self.items(&(heading + &columns), rows);
+            if table.lists_benchmarks {
+                self.benchmarks_written += written;
+            }
         }
     }
 
@@ -126,17 +138,19 @@ fn table_row(table: &Table, row: &TableRow) -> String {
     }))
 }
 
-/// A bold name over its remarks, the minor ones in small print.
+/// A bold name over its remarks.
 fn with_remarks(name: String, remarks: &[Line]) -> String {
-    if remarks.is_empty() {
-        return name;
-    }
-    let remark = |line: &Line| {
-        let written = inline::line(line, Place::Cell);
+    if remarks.is_empty() { name } else { format!("<b>{name}</b>{}", below(remarks, Place::Cell)) }
+}
+
+/// Each line after a break, the minor ones in small print.
+fn below(lines: &[Line], place: Place) -> String {
+    let broken = |line: &Line| {
+        let written = inline::line(line, place);
         let is_minor = line.spans().iter().all(|span| span.tone == Tone::Muted);
         if is_minor { format!("<br><sub>{written}</sub>") } else { format!("<br>{written}") }
     };
-    format!("<b>{name}</b>{}", remarks.iter().map(remark).collect::<String>())
+    lines.iter().map(broken).collect()
 }
 
 fn joined(cells: impl Iterator<Item = String>) -> String {

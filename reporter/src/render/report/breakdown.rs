@@ -23,7 +23,7 @@ pub fn of(entry: &Entry, rank: usize, scope: &Scope) -> Option<Block> {
     }
     let regions = &entry.regions[..entry.regions.len().min(scope.parts)];
     let heading = if entry.regions.len() < row.regions.len() { "Other region" } else { "Region" };
-    blocks.extend(rows::headed(heading, regions, scope).map(Block::Table));
+    blocks.extend(rows::of_regions(heading, regions, scope));
     blocks.extend(rows_beyond(entry.regions.len(), scope));
     let throughput = rows::throughput(row);
     if row.metrics.len() > 1 || throughput.is_some() {
@@ -46,6 +46,9 @@ pub fn of(entry: &Entry, rank: usize, scope: &Scope) -> Option<Block> {
         }
         blocks.push(Block::Table(Table::new(&columns, rows)));
     }
+    let is_the_point = entry.imported || is_program;
+    let parts = if is_the_point { scope.parts } else { scope.parts.min(scope.supporting_parts) };
+    let scope = &Scope { parts, ..*scope };
     for (kind, heading) in PART_KINDS {
         let parts: Vec<_> = row.parts.iter().filter(|part| part.kind == kind).collect();
         let is_told_otherwise = match kind {
@@ -73,8 +76,7 @@ pub fn of(entry: &Entry, rank: usize, scope: &Scope) -> Option<Block> {
     let change = row.change.map(|it| format!(", {}", numbers::change(it.estimate)));
     let heading = name(&entry.name).text(": ").text(word(row.verdict));
     // Where causes are named, a terminal needs no table to repeat them.
-    let in_terminal =
-        entry.imported || is_program || (row.causes.is_empty() && !row.parts.is_empty());
+    let in_terminal = is_the_point || (row.causes.is_empty() && !row.parts.is_empty());
     section(heading.text(change.unwrap_or_default()), in_terminal, blocks)
 }
 
@@ -132,7 +134,7 @@ fn part_row(part: &PartChange) -> TableRow {
         name(&part.name),
         text(metric_label(&part.metric)),
         text(transition(part.base.map(value), part.head.map(value))),
-        text(difference),
+        text(difference).sorted_by(part.head.zip(part.base).map(|(head, base)| head - base)),
         text(change),
     ])
 }

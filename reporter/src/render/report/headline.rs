@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 
 use paceline_model::metric::unit;
 
-use super::common::{short_commit, skipped_clause};
-use crate::comparison::{Comparison, Method, Outcome, Row, Side, Verdict};
+use super::common::short_commit;
+use super::skipped;
+use crate::comparison::{
+    Code, Comparison, Method, Outcome, Row, Side, Verdict, large_memory_changes,
+};
 use crate::render::document::{Line, Tone, text, toned};
 use crate::render::numbers::{percent, quantity};
 use crate::render::ranking::word;
@@ -24,6 +27,14 @@ pub fn headline(comparison: &Comparison) -> Line {
         Method::SelfCheck => line.text(self_check(comparison)),
         _ => finding(line, comparison),
     };
+    for (count, how) in
+        [(allocating(comparison, true), "more"), (allocating(comparison, false), "less")]
+    {
+        if count > 0 {
+            let verb = if count == 1 { "allocates" } else { "allocate" };
+            line = line.text(format!("; {count} {verb} {how}"));
+        }
+    }
     let [failed, added, removed] =
         [Verdict::Failed, Verdict::Added, Verdict::Removed].map(|it| comparison.count(it));
     for (count, what) in [
@@ -57,13 +68,14 @@ pub fn headline(comparison: &Comparison) -> Line {
     if let Some(shard) = comparison.shard.filter(|shard| shard.count > 1) {
         line = line.text(format!("; shard {} of {}", shard.index, shard.count));
     }
-    line.text(skipped_clause(&comparison.skipped))
+    skipped::clause(line, &comparison.skipped)
 }
 
 pub fn tone(comparison: &Comparison) -> Tone {
     let tolerated = comparison.count(Verdict::Slower)
         + comparison.count(Verdict::Failed)
-        + slower_regions(comparison);
+        + slower_regions(comparison)
+        + allocating(comparison, true);
     // One that went may be back under another name, and then nothing has compared its own code.
     let is_gone = |row: &Row| row.verdict == Verdict::Removed;
     let has_added = comparison.count(Verdict::Added) > 0;
@@ -166,6 +178,10 @@ fn counts(comparison: &Comparison) -> String {
     if !kinds.is_empty() {
         counts += &format!(" ({})", kinds.join(", "));
     }
+    let same_code = comparison.benchmarks.iter().filter(|row| row.code == Some(Code::Same));
+    if let count @ 1.. = same_code.count() {
+        counts += &format!(" · {count} {} the same code", if count == 1 { "runs" } else { "run" });
+    }
     for verdict in [Verdict::Added, Verdict::Removed, Verdict::Failed] {
         counts += &format!(" · {} {}", comparison.count(verdict), word(verdict));
     }
@@ -183,10 +199,15 @@ fn method(comparison: &Comparison) -> String {
         Method::Unpaired => "unpaired: measured at different moments".to_owned(),
         _ => format!("paired, in {}", quantity(comparison.measuring_seconds, unit::SECONDS)),
     };
-    if let [first, rest @ ..] = &comparison.benchmarks[..]
-        && rest.iter().all(|row| row.threshold == first.threshold)
-    {
-        method += &format!(" · threshold {}", percent(first.threshold));
+    // The brief look at a row with the same code may settle for a wider threshold.
+    let (brief, full): (Vec<_>, Vec<_>) = (comparison.benchmarks.iter())
+        .partition(|row| row.code == Some(Code::Same) && row.verdict == Verdict::Unchanged);
+    let narrowest = full.iter().chain(&brief).map(|row| row.threshold).reduce(f64::min);
+    if let Some(threshold) = narrowest.filter(|it| full.iter().all(|row| row.threshold == *it)) {
+        method += &format!(" · threshold {}", percent(threshold));
+        if brief.iter().any(|row| row.threshold != threshold) {
+            method += ", or wider for the same code";
+        }
     }
     method
 }
@@ -210,6 +231,19 @@ fn side(line: Line, side: &Side) -> Line {
 fn settled(comparison: &Comparison, verdict: Verdict) -> usize {
     let rows = comparison.benchmarks.iter().filter(|row| !row.unchecked && !row.base_failed);
     rows.filter(|row| row.verdict == verdict).count()
+}
+
+/// How many rows allocate much more, or only less, where their verdict does not already say so.
+fn allocating(comparison: &Comparison, more: bool) -> usize {
+    let told_by = if more { Verdict::Slower } else { Verdict::Faster };
+    let has_changed = |row: &&Row| {
+        let rose = large_memory_changes(&row.metrics).map(|it| match it.change {
+            Some(change) => change.estimate > 0.0,
+            None => it.head > it.base,
+        });
+        row.verdict != told_by && rose.max() == Some(more)
+    };
+    comparison.benchmarks.iter().filter(has_changed).count()
 }
 
 fn broken_on_base(comparison: &Comparison) -> usize {

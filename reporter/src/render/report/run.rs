@@ -3,10 +3,10 @@
 use paceline_model::metric::name as metric;
 use paceline_model::{Benchmark, Metric, PartKind, Run};
 
-use super::common::{PART_KINDS, place, section, short_commit, skipped_clause};
+use super::common::{PART_KINDS, place, section, short_commit};
 use super::run_parts::{self, Ranked};
 use super::scope::Scope;
-use super::testbed;
+use super::{skipped, testbed};
 use crate::render::chart::Subject;
 use crate::render::document::Align::{Left, Right};
 use crate::render::document::{Block, Document, Line, Table, TableRow, Tone, name, text, toned};
@@ -48,7 +48,7 @@ pub fn run(run: &Run, names: &[String], scope: &Scope) -> Document {
     blocks.extend(scope.bounded(named().enumerate().filter_map(|(index, (benchmark, it))| {
         section(name(it), in_full(benchmark), breakdown(benchmark, index, scope))
     })));
-    blocks.extend(scope.appendix(&run.skipped, &run.notes));
+    blocks.extend(scope.appendix(skipped::section(&run.skipped, scope), &run.notes));
     blocks.extend(testbed::of_one(&run.testbed, scope));
     Document { title: title(run), tone: Tone::Plain, blocks }
 }
@@ -65,7 +65,7 @@ fn title(run: &Run) -> Line {
     if let failed @ 1.. = run.benchmarks.iter().filter(|it| it.failure.is_some()).count() {
         title = title.text(format!("; {failed} failed"));
     }
-    title.text(skipped_clause(&run.skipped))
+    skipped::clause(title, &run.skipped)
 }
 
 fn row(benchmark: &Benchmark, shown_name: &str, only_time: bool, with_digest: bool) -> TableRow {
@@ -75,7 +75,7 @@ fn row(benchmark: &Benchmark, shown_name: &str, only_time: bool, with_digest: bo
     let cells = vec![
         name(shown_name),
         text(main.filter(|_| !only_time).map(metric_label).unwrap_or_default()),
-        text(measured.map_or("–".to_owned(), metric_value)),
+        text(measured.map_or("–".to_owned(), metric_value)).sorted_by(measured.map(|it| it.value)),
         toned(Tone::Muted, measured.and_then(range).unwrap_or_default()),
         text(numbers::throughput(benchmark).unwrap_or_default()),
         failed.unwrap_or_default(),
@@ -89,7 +89,7 @@ fn row(benchmark: &Benchmark, shown_name: &str, only_time: bool, with_digest: bo
     }
     remarks.extend(benchmark.notes.iter().map(|note| toned(Tone::Muted, note)));
     remarks.retain(|remark| !remark.is_empty());
-    TableRow { cells, remarks }
+    TableRow { remarks, ..cells.into() }
 }
 
 /// The first counters on one line, then the hottest functions.
@@ -111,7 +111,7 @@ fn digest(benchmark: &Benchmark) -> Vec<Line> {
 }
 
 fn breakdown(benchmark: &Benchmark, index: usize, scope: &Scope) -> Vec<Block> {
-    let mut blocks = Vec::new();
+    let mut blocks = scope.figures(Subject::Benchmark(index));
     if benchmark.metrics.len() > 1 {
         let row = |(name, it): (&str, &Metric)| {
             let cells = vec![
@@ -129,7 +129,6 @@ fn breakdown(benchmark: &Benchmark, index: usize, scope: &Scope) -> Vec<Block> {
         blocks.extend(run_parts::table(&Ranked::of(benchmark, kind), heading, scope));
     }
     blocks.extend(run_parts::over_ranks(benchmark, "Over the ranks", scope));
-    blocks.extend(scope.figures(Subject::Benchmark(index)));
     blocks
 }
 

@@ -55,10 +55,14 @@ pub fn table(ranked: &Ranked, heading: &str, scope: &Scope) -> Vec<Block> {
     columns.extend(labels.iter().map(|label| (label.as_str(), Right)));
     columns.push(("Where", Left));
     let row = |part: &&Part| {
-        let value = |metric: &&str| part.metrics.get(*metric).map_or("–".to_owned(), metric_value);
-        let share = ranked.share(part).map(percent);
-        let mut cells = vec![name(&part.name), text(share.unwrap_or_default())];
-        cells.extend(metrics.iter().map(value).map(text));
+        let value = |metric: &&str| match part.metrics.get(*metric) {
+            Some(metric) => text(metric_value(metric)).sorted_by(Some(metric.value)),
+            None => text("–"),
+        };
+        let share = ranked.share(part);
+        let share = text(share.map(percent).unwrap_or_default()).sorted_by(share);
+        let mut cells = vec![name(&part.name), share];
+        cells.extend(metrics.iter().map(value));
         let found_in = part.location.as_ref().map(place).or_else(|| part.module.clone());
         cells.push(name(found_in.unwrap_or_default()));
         TableRow::from(cells)

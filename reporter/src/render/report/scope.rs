@@ -1,22 +1,26 @@
 //! The limits on a report's length, and the blocks that they cut short.
 
-use paceline_model::SkippedTarget;
-
 use super::common::section;
 use crate::render::chart::{Plan, Subject};
-use crate::render::document::{Block, Line, Tone, name, text, toned};
+use crate::render::document::{Block, Line, Tone, text, toned};
 
 /// How much a report holds, and what it can refer to.
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
     /// Rows before the first fold.
     pub leading_rows: usize,
+    /// With more unchanged rows that run the same code, they are counted and not listed.
+    pub untouched_rows: usize,
+    /// Causes whose source and machine code are shown.
+    pub listings: usize,
     /// Whether a row leaves its counters and hotspots to its section.
     pub terse: bool,
     /// Benchmarks with a section of their own.
     pub sections: usize,
     /// Rows in one breakdown.
     pub parts: usize,
+    /// Rows in a breakdown that only supports a verdict, unlike that of a program or an import.
+    pub supporting_parts: usize,
     /// Items in one list of errors, warnings or notes.
     pub messages: usize,
     pub plans: &'a [Plan<'a>],
@@ -25,13 +29,25 @@ pub struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    pub const COMMENT: Self =
-        Self { leading_rows: 10, terse: true, sections: 5, parts: 10, messages: 10, ..Self::WHOLE };
+    pub const TERMINAL: Self = Self { untouched_rows: 20, supporting_parts: 5, ..Self::WHOLE };
+    pub const PAGE: Self = Self { listings: 10, ..Self::WHOLE };
+    pub const COMMENT: Self = Self {
+        leading_rows: 10,
+        untouched_rows: 20,
+        terse: true,
+        sections: 5,
+        parts: 10,
+        messages: 10,
+        ..Self::WHOLE
+    };
     pub const WHOLE: Self = Self {
         leading_rows: usize::MAX,
+        untouched_rows: usize::MAX,
+        listings: 0,
         terse: false,
         sections: 100,
         parts: 25,
+        supporting_parts: usize::MAX,
         messages: usize::MAX,
         plans: &[],
         source_url: None,
@@ -55,16 +71,12 @@ impl Scope<'_> {
     }
 
     /// Charts by input size, skipped targets and notes, which end both kinds of report.
-    pub(super) fn appendix(&self, skipped: &[SkippedTarget], notes: &[String]) -> Vec<Block> {
-        let skip = |it: &SkippedTarget| {
-            name(format!("{}/{}", it.package, it.target)).text(": ").text(&it.reason)
-        };
+    pub(super) fn appendix(&self, skipped: Option<Block>, notes: &[String]) -> Vec<Block> {
         let list =
             |lines: Vec<Line>| Vec::from_iter((!lines.is_empty()).then_some(Block::List(lines)));
-        let skipped = list(self.messages(skipped.iter().map(skip)));
         [
             section(text("By input size"), false, self.figures(Subject::Sizes)),
-            section(text("Skipped bench targets"), true, skipped),
+            skipped,
             section(text("Notes"), true, list(self.messages(notes.iter().map(text)))),
         ]
         .into_iter()
