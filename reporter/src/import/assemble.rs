@@ -70,6 +70,7 @@ fn average(mut repeats: Vec<Benchmark>) -> Benchmark {
     Benchmark {
         series: model.series,
         throughput: model.throughput,
+        failure: repeats.iter().find_map(|repeat| repeat.failure.clone()),
         notes: repeats.iter().flat_map(|repeat| repeat.notes.clone()).collect(),
         ..Mean::from_iter(&repeats).benchmark()
     }
@@ -102,6 +103,7 @@ fn complete(whole: &mut Benchmark, other: Benchmark) {
     whole.parts.extend(other.parts.into_iter().filter(|part| !present.contains(&part.kind)));
     whole.stacks.extend(other.stacks);
     whole.notes.extend(other.notes);
+    whole.failure = whole.failure.take().or(other.failure);
     whole.series = whole.series.take().or(other.series);
     whole.throughput = whole.throughput.or(other.throughput);
 }

@@ -18,6 +18,8 @@ pub enum Kind {
     PerfStat,
     Papi,
     Criterion,
+    Console,
+    Hyperfine,
     VtuneContext,
     VtuneLaunch,
 }

@@ -4,9 +4,11 @@
 //! `assemble` makes one benchmark of each workload's files. The readers of single files are pure.
 
 mod assemble;
+mod console;
 mod criterion;
 mod dataset;
 mod gather;
+mod hyperfine;
 mod launch;
 mod number;
 mod papi;
@@ -61,7 +63,7 @@ pub fn import(paths: &[PathBuf], options: &Options) -> Result<Imported> {
         let (mut benchmark, own_testbed) = assemble::benchmark(datasets)?;
         assemble::complete_testbed(&mut testbed, own_testbed);
         benchmark.key = BenchmarkKey::named(name);
-        if !benchmark.metrics.is_empty() {
+        if !benchmark.metrics.is_empty() || benchmark.failure.is_some() {
             benchmarks.push(benchmark);
         }
     }

@@ -7,10 +7,11 @@ use anyhow::Result;
 use super::dataset::Dataset;
 use super::number::excerpt;
 use super::sheet::{Sheet, line_at, lines};
-use super::{criterion, papi, perf, vtune};
+use super::{console, criterion, hyperfine, papi, perf, vtune};
 
 pub const FORMATS: &str = "Paceline imports VTune's CSV reports and result folders, PAPI's \
-                           high-level JSON, `perf stat -x` and `-j`, and target/criterion";
+                           high-level JSON, `perf stat -x` and `-j`, hyperfine's JSON, \
+                           target/criterion, and what libtest, bencher and divan print";
 
 pub enum Content {
     Datasets(Vec<Dataset>),
@@ -39,6 +40,10 @@ pub fn read(text: String, threads: Option<NonZeroUsize>) -> Result<Content> {
         one(vtune::config::read(&text)?)
     } else if is_json && top.contains("\"schema\"") {
         Ok(Content::Unknown("it is Paceline's own already; give it to `show` or `diff`".to_owned()))
+    } else if is_json && hyperfine::recognises(top) {
+        hyperfine::read(&text).map(Content::Datasets)
+    } else if console::recognises(&text) {
+        console::read(&text).map(Content::Datasets)
     } else if criterion::recognises(if is_json { top } else { first_line }) {
         Ok(Content::Criterion)
     } else if let Some((start, header)) = vtune::find_header(&text) {

@@ -8,6 +8,7 @@ use paceline_model::Shard;
 
 use super::{Input, check_disjoint, describe, keep_testbed};
 use crate::comparison::{Comparison, Outcome, Verdict};
+use crate::explain;
 use crate::judge::gate;
 use crate::workload::Workload;
 
@@ -41,6 +42,7 @@ pub fn join_shards(mut shards: Vec<Input<Comparison>>) -> Result<Comparison> {
         absorb(&mut joined, shard.content);
     }
     gate::conclude_joined(&mut joined, erred);
+    explain::bound(&mut joined);
     Ok(joined)
 }
 

@@ -32,11 +32,11 @@ fn a_comparison_has_one_verdict_a_benchmark_and_leaves_missing_numbers_empty() {
     head.benchmarks.push(benchmark("new", &[("time", 2.0)]));
     assert_eq!(
         render::comparison(&compare(&with_function(0.5), &head, ""), Format::Csv).unwrap(),
-        r#"benchmark,part,metric,base,head,unit,source,change,low,high,verdict,reason,part_kind,package,target
-new,,time,,2.0,s,test,,,,added,,,,
-a,,time,0.5,0.25,s,test,-0.5,,,faster,,,core,
-a,,page_faults,0.0,0.0,count,test,,,,,,,core,
-a,"f<a, ""b"">",time,0.25,0.125,s,test,-0.5,,,,,function,core,
+        r#"benchmark,part,metric,base,head,unit,source,change,low,high,verdict,reason,part_kind,package,target,code
+new,,time,,2.0,s,test,,,,added,,,,,
+a,,time,0.5,0.25,s,test,-0.5,,,faster,,,core,,
+a,,page_faults,0.0,0.0,count,test,,,,,,,core,,
+a,"f<a, ""b"">",time,0.25,0.125,s,test,-0.5,,,,,function,core,,
 "#
     );
 }

@@ -1,6 +1,7 @@
 //! Stored runs: importing them, judging two of them, and taking them out again.
 
 mod completions;
+mod console;
 mod csv_output;
 mod diff;
 mod drift;
@@ -15,5 +16,6 @@ mod readers;
 mod refusals;
 mod released;
 mod schemas;
+mod show;
 mod support;
 mod unpaired;
