@@ -4,6 +4,8 @@
 #![doc(hidden)]
 
 pub mod aggregate;
+pub mod bisect;
+mod cause;
 pub mod cli;
 pub mod command;
 pub mod comparison;
@@ -15,6 +17,7 @@ pub mod explain;
 pub mod files;
 pub mod flows;
 pub mod git;
+pub mod history;
 pub mod ids;
 pub mod import;
 pub mod init;
@@ -30,5 +33,6 @@ pub mod settings;
 pub mod sides;
 mod text;
 mod toolchain;
+pub mod trend;
 pub mod variant;
 pub mod workload;

@@ -17,6 +17,9 @@ pub struct Args {
     /// Compare with baselines/NAME.json instead of building a base
     #[arg(long, value_name = "NAME", conflicts_with = "sides")]
     baseline: Option<String>,
+    /// Measure only what the last comparison of the same sources left inconclusive
+    #[arg(long = "continue", conflicts_with = "baseline")]
+    continues: bool,
     /// The smallest change that counts [default: 2%]
     #[arg(long, value_name = "PERCENT")]
     threshold: Option<Percent>,
@@ -34,15 +37,16 @@ pub fn run(args: Args) -> Result<Outcome> {
     project.forget_latest();
     let mut flow = args.selection.resolve(&project)?;
     (flow.settings.threshold_flag, flow.scope.shard) = (args.threshold, args.shard);
-    let comparison = match &args.baseline {
-        Some(name) => flow.against_baseline(name)?,
-        None => flow.compare_variants(&args.sides.resolve())?,
+    let mut comparison = match &args.baseline {
+        Some(name) => flow.clone().against_baseline(name)?,
+        None => flow.compare_or_continue(&args.sides.resolve(), args.continues)?,
     };
+    flow.add_trends(&mut comparison);
     project.keep_latest(&comparison);
     args.output.print_comparison(&comparison)
 }
 
-fn parse_shard(text: &str) -> Result<Shard> {
+pub(super) fn parse_shard(text: &str) -> Result<Shard> {
     match text.split_once('/').map(|(index, count)| (index.trim().parse(), count.trim().parse())) {
         Some((Ok(index), Ok(count))) if (1..=count).contains(&index) => Ok(Shard { index, count }),
         _ => bail!("write it as I/N, with I from 1 to N, as in 1/4"),

@@ -14,8 +14,8 @@ use crate::import::{Options, import};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Reports of VTune, PAPI or perf stat, or folders such as target/criterion. Several files of
-    /// one kind are repeats
+    /// Reports of VTune, PAPI, perf stat or hyperfine, the output of libtest, bencher or divan, or
+    /// folders such as target/criterion. Several files of one kind are repeats
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Where to write the run. A file in baselines/ keeps its other rows

@@ -1,16 +1,19 @@
 //! The command line. Each command has a module with its `Args` and its `run`.
 
+mod bisect;
 #[cfg(feature = "comment")]
 mod comment;
 mod compare;
 mod completions;
 mod diff;
 mod doctor;
+mod history;
 mod import;
 mod init;
 mod latest;
 mod merge;
 mod output;
+mod profile;
 mod run_file;
 mod save;
 mod selection;
@@ -42,6 +45,12 @@ enum Command {
     Save(save::Args),
     /// Compare the head with itself, to see the smallest change that this machine resolves
     SelfCheck(self_check::Args),
+    /// Show the counters, hotspots and flame graphs of the working tree
+    Profile(profile::Args),
+    /// Find the commits that made benchmarks slower
+    Bisect(bisect::Args),
+    /// Record each commit against its parent, and show the drift since the latest release
+    History(history::Args),
     /// Judge two stored runs
     Diff(diff::Args),
     /// Print a stored run or comparison
@@ -55,7 +64,7 @@ enum Command {
     Doctor(doctor::Args),
     /// Write the GitHub workflows, and make the dependency edit where it is safe
     Init(init::Args),
-    /// Turn the results of VTune, PAPI, perf stat or criterion into a run
+    /// Turn the results of another harness or a profiler into a run
     Import(import::Args),
     /// Print a script that completes `cargo-paceline` in a shell
     Completions(completions::Args),
@@ -67,6 +76,9 @@ impl Command {
             Self::Compare(args) => compare::run(args),
             Self::Save(args) => save::run(args),
             Self::SelfCheck(args) => self_check::run(args),
+            Self::Profile(args) => profile::run(args),
+            Self::Bisect(args) => bisect::run(args),
+            Self::History(args) => history::run(args),
             Self::Diff(args) => diff::run(args),
             Self::Show(args) => show::run(args),
             Self::Merge(args) => merge::run(args),
@@ -88,8 +100,9 @@ pub fn run_if_copy() -> Option<ExitCode> {
         .or_else(crate::process::reaper::run_if_invoked)
 }
 
-/// The commands that neither measure nor judge, so that their failure outdates no comparison.
-const BYSTANDERS: [&str; 5] = ["comment", "show", "doctor", "init", "completions"];
+/// The commands that neither judge nor write a run, so that their failure outdates no comparison.
+const BYSTANDERS: [&str; 8] =
+    ["comment", "show", "profile", "bisect", "history", "doctor", "init", "completions"];
 
 pub fn main() -> ExitCode {
     // Cargo repeats the subcommand's name as the first argument.

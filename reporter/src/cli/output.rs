@@ -34,7 +34,7 @@ impl OutputArgs {
         self.print(&render::run(run, self.format)?)
     }
 
-    fn print(&self, text: &str) -> Result<()> {
+    pub fn print(&self, text: &str) -> Result<()> {
         match self.format {
             // It has no colours to strip, and looking for them is slow.
             Format::Json => write(std::io::stdout(), text),

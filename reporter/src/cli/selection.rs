@@ -35,6 +35,13 @@ struct CargoArgs {
     /// Measure this bench target, and no commands [default: all]
     #[arg(long, value_name = "NAME")]
     bench: Vec<String>,
+    #[command(flatten)]
+    build: BuildArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cargo's flags")]
+pub struct BuildArgs {
     /// Features to turn on, with commas or spaces between them
     #[arg(short = 'F', long)]
     features: Vec<String>,
@@ -47,6 +54,17 @@ struct CargoArgs {
     /// Build with this profile [default: bench]
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
+}
+
+impl BuildArgs {
+    pub fn apply(self, Settings { build, .. }: &mut Settings) {
+        if !self.features.is_empty() {
+            build.features = self.features;
+        }
+        build.all_features |= self.all_features;
+        build.no_default_features |= self.no_default_features;
+        build.profile = self.profile.or(build.profile.take());
+    }
 }
 
 impl SelectionArgs {
@@ -69,18 +87,14 @@ impl SelectionArgs {
         } else if !packages.is_empty() {
             (build.packages, build.exclude) = (packages, Vec::new());
         }
-        for (setting, flag) in [
-            (&mut build.exclude, flags.exclude),
-            (&mut build.benches, flags.bench),
-            (&mut build.features, flags.features),
-        ] {
+        for (setting, flag) in
+            [(&mut build.exclude, flags.exclude), (&mut build.benches, flags.bench)]
+        {
             if !flag.is_empty() {
                 *setting = flag;
             }
         }
-        build.all_features |= flags.all_features;
-        build.no_default_features |= flags.no_default_features;
-        build.profile = flags.profile.or(build.profile.take());
+        flags.build.apply(&mut settings);
         let scope = Scope { filter: self.filter, without_commands, ..Scope::default() };
         Ok(Flow { project, settings, scope })
     }

@@ -1,6 +1,6 @@
 //! Measures edited bench targets again, with the head's bench sources on the base's library.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use paceline_host::observe::add_once;
@@ -12,7 +12,7 @@ use crate::git::Repository;
 use crate::judge::{EditedTarget, Measurements, judge};
 use crate::sides::Sides;
 use crate::text::counted;
-use crate::variant::{BenchSources, Build, Builder, Role, Variant};
+use crate::variant::{BenchSources, Build, Builder, Variant};
 
 impl Flow<'_> {
     /// It builds over `builds`.
@@ -30,6 +30,15 @@ impl Flow<'_> {
             })
         };
         sources.targets.retain(|key, _| runs_on_head(key));
+        for key in std::mem::take(&mut sources.without_base) {
+            let why = "its package is new, and has or needs code that the base lacks".to_owned();
+            let edited = EditedTarget {
+                sources: BTreeSet::new(),
+                former_ids: HashMap::new(),
+                with_head_sources: Err(why),
+            };
+            measured.paired.edited.insert(key, edited);
+        }
         let targets = BTreeSet::from_iter(sources.targets.keys().cloned());
         if targets.is_empty() {
             return Ok(());
@@ -37,9 +46,9 @@ impl Flow<'_> {
         let count = counted(targets.len(), "edited bench target");
         console::status("Checking", &format!("{count} with the base's library"));
         builder.narrow_to(&targets);
-        let mut head = builder.build(&builds.head.variant, Role::Head)?;
         let variant = Variant { bench_sources: Some(sources.clone()), ..builds.base.variant };
-        let mut base = builder.build(&variant, Role::Base { head: &head })?;
+        let Sides { mut base, mut head } =
+            builder.build_both(Sides { base: &variant, head: &builds.head.variant })?;
         base.executables.retain(|executable| targets.contains(&executable.key));
         head.executables.retain(|executable| base.executable(&executable.key).is_some());
 
@@ -66,7 +75,11 @@ impl Flow<'_> {
                     Err(error.or(skipped).cloned().unwrap_or("cargo did not select it".to_owned()))
                 }
             };
-            let edited = EditedTarget { sources: target.file_names(), with_head_sources };
+            let first = measured.paired.evidence.targets.iter().filter(|it| it.key == key);
+            let pairs = first.flat_map(|it| it.ids.base.renamed.clone());
+            let former_ids = pairs.map(|(base, head)| (head, base)).collect();
+            let edited =
+                EditedTarget { sources: target.file_names(), former_ids, with_head_sources };
             measured.paired.edited.insert(key, edited);
         }
         Ok(())

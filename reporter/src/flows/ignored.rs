@@ -1,6 +1,6 @@
-//! Measures each side with its own sources, once the base has the git-ignored files that it needs.
+//! Measures each side with its own sources, once a commit has the git-ignored files that it needs.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
@@ -9,8 +9,9 @@ use super::turns::{Measured, Stages};
 use crate::comparison::Side;
 use crate::evidence::TargetEvidence;
 use crate::git::Repository;
-use crate::sides::Sides;
-use crate::variant::{BenchSources, Build, Builder, Role, Source, Variant, ignored};
+use crate::sides::{Sides, Which};
+use crate::variant::ignored::{Candidates, IgnoredFiles};
+use crate::variant::{BenchSources, Build, Builder, Variant};
 
 /// A report names at most this many files.
 const NAMED_FILES: usize = 20;
@@ -20,56 +21,78 @@ impl Flow<'_> {
     pub(super) fn measure_own_sources(
         &self,
         builder: &mut Builder,
-        mut variants: Sides<Variant>,
+        variants: Sides<Variant>,
         sides: &Sides<Side>,
         repository: &Repository,
     ) -> Result<(Measured, Sides<Build>, BenchSources)> {
-        let head = builder.build(&variants.head, Role::Head)?;
-        let only_head_has_them = variants.head.source == Source::WorkingTree
-            && variants.base.source != Source::WorkingTree;
-        let (mut seconds, mut head_failures) = (0.0, BTreeMap::new());
-        loop {
-            let base = match variants.base == variants.head {
-                true => head.clone(),
-                false => builder.build(&variants.base, Role::Base { head: &head })?,
-            };
-            let wanted = |failures: &[&str], is_for_build| match only_head_has_them {
-                true => ignored::wanted(repository, &base, &head, failures, is_for_build),
-                false => Ok(Vec::new()),
-            };
-            let errors = Vec::from_iter(base.broken.iter().map(|(_, error)| error.as_str()));
-            let for_the_build = wanted(&errors, true)?;
-            if !for_the_build.is_empty() {
-                variants.base.ignored.copied.extend(for_the_build);
-                continue;
-            }
-
-            let builds = Sides { base: &base, head: &head };
-            let edited = BenchSources::edited(builds, repository)?;
-            let is_edited = |key: &_| edited.targets.contains_key(key);
-            let mut surveyed = self.survey(builds, sides, &self.scope, Stages::All, is_edited)?;
-            // A failure on the head counts even if it comes only once.
-            for target in &mut surveyed.targets {
-                for row in &mut target.rows {
-                    let Some(side) = &mut row.sides.head else { continue };
-                    let known = head_failures.entry(target.key.benchmark(&row.name)).or_default();
-                    *known = side.failure.take().or(Option::take(known));
-                    side.failure.clone_from(known);
+        let (mut built, candidates) = build_with_ignored_files(builder, variants, repository)?;
+        let builds = built.as_ref();
+        let edited = BenchSources::edited(builds, repository)?;
+        let is_edited = |key: &_| edited.targets.contains_key(key);
+        let mut surveyed = self.survey(builds, sides, &self.scope, Stages::All, is_edited)?;
+        let mut linked = Sides::<BTreeSet<_>>::default();
+        for side in [Which::Head, Which::Base] {
+            loop {
+                let failures = match side {
+                    Which::Head => missing_files_of_head(&surveyed.targets),
+                    Which::Base => failures_of_base(&surveyed.targets),
+                };
+                let wanted = candidates.wanted(builds[side], builds.head, &failures, false);
+                if wanted.is_subset(&linked[side]) {
+                    break;
                 }
+                builds[side].link_ignored(wanted.clone())?;
+                linked[side].extend(wanted);
+                self.survey_again(&mut surveyed, side)?;
             }
-            let for_the_run = wanted(&failures_of_base(&surveyed.targets), false)?;
-            if !for_the_run.is_empty() {
-                variants.base.ignored.linked.extend(for_the_run);
-                seconds += surveyed.seconds();
-                continue;
-            }
-
-            let mut measured = self.take_turns(surveyed)?;
-            measured.seconds += seconds;
-            measured.warnings.extend(warning(&variants.base));
-            return Ok((measured, Sides { base, head }, edited));
         }
+
+        let mut measured = self.take_turns(surveyed)?;
+        for side in Which::BOTH {
+            built[side].variant.ignored.linked.append(&mut linked[side]);
+            measured.warnings.extend(warning(side, &built[side].variant.ignored));
+        }
+        Ok((measured, built, edited))
     }
+}
+
+/// Builds a commit again for as long as there are ignored files that its build may need.
+pub(super) fn build_with_ignored_files<'a>(
+    builder: &mut Builder,
+    mut variants: Sides<Variant>,
+    repository: &'a Repository,
+) -> Result<(Sides<Build>, Candidates<'a>)> {
+    let is_one_variant = variants.base == variants.head;
+    let mut builds = builder.attempt_both(variants.as_ref())?;
+    // Only now, since the working tree's `setup` may have made some.
+    let candidates = Candidates::of(repository)?;
+    let give = |variant: &mut Variant, build: &Build, head: &Build| {
+        let wanted = candidates.wanted(build, head, &Vec::from_iter(build.errors()), true);
+        variant.ignored.copied.extend(wanted.iter().cloned());
+        !wanted.is_empty()
+    };
+    while give(&mut variants.head, &builds.head, &builds.head) {
+        if is_one_variant {
+            variants.base = variants.head.clone();
+        }
+        builds = builder.attempt_both(variants.as_ref())?;
+    }
+    let Sides { mut base, head } = builds;
+    let mut head = head.checked()?;
+    while give(&mut variants.base, &base, &head) {
+        // Only a base that builds can show which of the head's `#[bench]` targets are newly broken.
+        Sides { base, head } = builder.build_both(variants.as_ref())?;
+    }
+    Ok((Sides { base, head }, candidates))
+}
+
+/// Any other failure of the head's stands, even if it would not come again.
+fn missing_files_of_head(targets: &[TargetEvidence]) -> Vec<&str> {
+    let rows = targets.iter().flat_map(|target| &target.rows);
+    let of_rows = rows.filter_map(|row| row.sides.head.as_ref()?.failure.as_deref());
+    let failures = of_rows.chain(targets.iter().filter_map(|it| it.faults.head.as_deref()));
+    let signs = ["NotFound", "No such file", "cannot find the"];
+    failures.filter(|failure| signs.iter().any(|sign| failure.contains(sign))).collect()
 }
 
 /// How the base fails where the head works. A row that the same source does not register there
@@ -89,12 +112,14 @@ fn failures_of_base(targets: &[TargetEvidence]) -> Vec<&str> {
     failures
 }
 
-fn warning(base: &Variant) -> Option<String> {
-    let names = Vec::from_iter(base.ignored.all().map(|path| format!("`{}`", path.display())));
+fn warning(side: Which, given: &IgnoredFiles) -> Option<String> {
+    let names = Vec::from_iter(given.all().map(|path| format!("`{}`", path.display())));
     let (named, rest) = names.split_at(names.len().min(NAMED_FILES));
     let rest = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    let whose = if side == Which::Base { "the head's" } else { "another commit's" };
     (!named.is_empty()).then(|| format!(
-        "the base was given the git-ignored {}{rest} from the working tree; one that is generated could carry the head's change, unless `setup` in paceline.toml makes it",
+        "the {} was given the git-ignored {}{rest} from the working tree; one that is generated could carry {whose} change, unless `setup` in paceline.toml makes it",
+        side.name(),
         named.join(", ")
     ))
 }

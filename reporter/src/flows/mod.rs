@@ -1,11 +1,18 @@
 //! The stages of each measuring command, in order: build, measure, explain, judge.
 
 mod baseline;
+mod bisect;
+mod code;
+mod commits;
+mod continuation;
 mod edited;
+mod history;
 mod ignored;
 mod paired;
+mod profile;
 mod profiles;
 mod progress;
+mod recording;
 mod remeasure;
 mod selection;
 mod stricter;
@@ -14,6 +21,7 @@ mod variants;
 
 use anyhow::Result;
 
+pub use recording::RecordRequest;
 pub use variants::SideRequest;
 
 use crate::measure::Scope;
@@ -32,6 +40,7 @@ pub struct Flow<'a> {
 impl Flow<'_> {
     fn is_whole_suite(&self) -> bool {
         self.scope.filter.is_none()
+            && self.scope.only.is_none()
             && self.scope.shard.is_none_or(|shard| shard.count == 1)
             && self.settings.build.selects_everything()
     }

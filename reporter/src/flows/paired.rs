@@ -6,6 +6,7 @@ use super::Flow;
 use super::turns::{Measured, Stages};
 use super::variants::{Chosen, SideRequest, working_tree_label};
 use crate::comparison::{Comparison, Side};
+use crate::explain;
 use crate::git::Repository;
 use crate::judge::{Measurements, judge};
 use crate::sides::{Sides, Which};
@@ -13,13 +14,21 @@ use crate::variant::{Role, Source};
 use crate::workload::Workload;
 
 impl Flow<'_> {
-    pub fn compare_variants(&self, requests: &Sides<SideRequest>) -> Result<Comparison> {
+    pub(super) fn compare_variants(&self, requests: &Sides<SideRequest>) -> Result<Comparison> {
         let repository = Repository::around(&self.project.root)?;
-        let Chosen { mut variants, sides, note, warning } =
-            self.choose_variants(&repository, requests)?;
+        self.compare_chosen(&repository, self.choose_variants(&repository, requests)?, requests)
+    }
+
+    pub(super) fn compare_chosen(
+        &self,
+        repository: &Repository,
+        chosen: Chosen,
+        requests: &Sides<SideRequest>,
+    ) -> Result<Comparison> {
+        let Chosen { mut variants, sides, note, warning } = chosen;
         // With `--head`, the working tree's settings are neither side's, but the user's own choice.
         let (mut flow, mut warnings) = match (&variants.base.source, &variants.head.source) {
-            (Source::Commit(base), Source::WorkingTree) => self.with_rules_of(&repository, base)?,
+            (Source::Commit(base), Source::WorkingTree) => self.with_rules_of(repository, base)?,
             _ => (self.clone(), Vec::new()),
         };
         (variants.base.layout, variants.head.layout) = (flow.settings.layout, flow.settings.layout);
@@ -27,10 +36,10 @@ impl Flow<'_> {
 
         let mut builder = flow.builder()?;
         let (mut measured, builds, edited) =
-            flow.measure_own_sources(&mut builder, variants, &sides, &repository)?;
+            flow.measure_own_sources(&mut builder, variants, &sides, repository)?;
         measured.paired.dropped_commands = flow.dropped_commands();
-        flow.remeasure(&mut measured, builds.as_ref(), &mut builder, &repository)?;
-        flow.measure_edited(&mut measured, builds, edited, &mut builder, &repository)?;
+        flow.remeasure(&mut measured, builds.as_ref(), &mut builder, repository)?;
+        flow.measure_edited(&mut measured, builds, edited, &mut builder, repository)?;
         measured.skipped.extend(dropped_targets);
         measured.warnings.extend(warnings.into_iter().chain(warning));
 
@@ -70,6 +79,7 @@ impl Flow<'_> {
             ("base", &comparison.base, rows().filter_map(|row| row.base.as_ref()).collect()),
             ("head", &comparison.head, rows().filter_map(|row| row.head.as_ref()).collect()),
         ]);
+        explain::bound(&mut comparison);
         self.describe_selection(&mut comparison);
         comparison
     }

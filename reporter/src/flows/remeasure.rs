@@ -15,7 +15,7 @@ use crate::judge::{Measurements, functions_run, has_change, judge};
 use crate::measure::Scope;
 use crate::sides::{Sides, Which};
 use crate::text::counted;
-use crate::variant::{Build, Builder, Edits, FunctionSizes, Role, Variant};
+use crate::variant::{Build, Builder, Edits, FunctionSizes, Variant};
 use crate::workload::Workload;
 use crate::{console, process};
 
@@ -68,8 +68,7 @@ impl Flow<'_> {
         });
         let targets = BTreeSet::from_iter(suspects.iter().filter_map(Workload::of));
         builder.narrow_to(&targets);
-        let mut head = builder.build(&variants.head, Role::Head)?;
-        let mut base = builder.build(&variants.base, Role::Base { head: &head })?;
+        let Sides { mut base, mut head } = builder.build_both(variants.as_ref())?;
         for build in [&mut base, &mut head] {
             build.executables.retain(|executable| targets.contains(&executable.key));
         }

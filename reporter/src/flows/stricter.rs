@@ -1,12 +1,15 @@
 //! Has a pull request judged by the stricter of its own `paceline.toml` and the base's.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use paceline_model::SkippedTarget;
 
 use super::Flow;
 use crate::git::Repository;
 use crate::settings::{BuildSettings, FILE_NAME, Settings};
-use crate::variant::{Role, Variant};
+use crate::sides::Sides;
+use crate::variant::{Build, Variant};
 use crate::workload::CargoTarget;
 use crate::{files, process};
 
@@ -45,8 +48,8 @@ impl Flow<'_> {
         Ok((Self { settings, ..self.clone() }, warnings))
     }
 
-    /// A pull request may stop selecting what it can no longer build. Then its own selection
-    /// applies, and this returns the bench targets that it leaves out.
+    /// A pull request may stop selecting what it can no longer build. Then that is left out, and
+    /// this returns the bench targets that go with it.
     pub(super) fn narrow_to_what_builds(
         &mut self,
         head: &Variant,
@@ -56,12 +59,19 @@ impl Flow<'_> {
         let Some(own) = own.filter(|own| own.as_flags() != self.settings.build.as_flags()) else {
             return Ok(Vec::new());
         };
-        let Err(error) = self.builder()?.build(head, Role::Head) else { return Ok(Vec::new()) };
+        let attempt = self.builder()?.attempt_both(Sides { base: head, head }).map(|it| it.head);
+        let sound = attempt.as_ref().ok().and_then(|build| without_broken(build, &own));
+        let Err(error) = attempt.and_then(Build::checked) else { return Ok(Vec::new()) };
         process::check_interrupt()?;
+        let wider = self.settings.build.clone();
+        let (narrower, outcome) = match sound {
+            Some(benches) => (BuildSettings { benches, ..wider.clone() }, "it is left out"),
+            None => (own, "the head's selection applies"),
+        };
+        self.settings.build = narrower;
         warnings.push(format!(
-            "what the base's paceline.toml selects does not build on the head, so the head's selection applies: {error:#}"
+            "some of what the base's paceline.toml selects does not build on the head, so {outcome}: {error:#}"
         ));
-        let wider = std::mem::replace(&mut self.settings.build, own);
         let mut dropped = Vec::new();
         for package in self.project.workspace.iter().flat_map(|it| it.workspace_packages()) {
             for target in package.targets.iter().filter(|target| target.is_bench()) {
@@ -76,4 +86,16 @@ impl Flow<'_> {
         }
         Ok(dropped)
     }
+}
+
+/// The names of the bench targets that are not broken, so that breaking one does not take the
+/// others out of the gate. `None` unless that is a selection, and has all that the head's `own` has.
+fn without_broken(build: &Build, own: &BuildSettings) -> Option<Vec<String>> {
+    let built = build.executables.iter().filter_map(|it| Some(&it.key.as_bench()?.name));
+    let names = BTreeSet::from_iter(built.chain(build.skipped.iter().map(|it| &it.target)));
+    let can_go =
+        |it: &CargoTarget| !names.contains(&it.name) && !own.selects_target(&it.package, &it.name);
+    let all_can_go = build.broken.iter().all(|(key, _)| key.as_bench().is_some_and(can_go));
+    (all_can_go && !build.executables.is_empty() && !names.is_empty())
+        .then(|| names.into_iter().cloned().collect())
 }

@@ -3,15 +3,15 @@
 use anyhow::{Result, bail};
 use paceline_model::SkippedTarget;
 
-use super::Flow;
 use super::progress::Meter;
+use super::{Flow, code};
 use crate::comparison::Side;
 use crate::evidence::{Evidence, TargetEvidence};
 use crate::judge::Paired;
 use crate::judge::sequential::{Purpose, SequentialTest, Status};
 use crate::measure::lab::Lab;
 use crate::measure::{Driver, Processes, Scope};
-use crate::sides::Sides;
+use crate::sides::{Sides, Which};
 use crate::variant::Build;
 use crate::workload::Workload;
 use crate::{explain, process};
@@ -34,6 +34,7 @@ pub(super) struct Surveyed<'a> {
     stages: Stages,
     lab: Processes<'a>,
     meter: Meter,
+    notes: Vec<String>,
     pub targets: Vec<TargetEvidence>,
 }
 
@@ -44,12 +45,6 @@ pub(super) struct Measured {
     pub seconds: f64,
     pub warnings: Vec<String>,
     pub skipped: Vec<SkippedTarget>,
-}
-
-impl Surveyed<'_> {
-    pub fn seconds(&self) -> f64 {
-        self.lab.now()
-    }
 }
 
 impl Flow<'_> {
@@ -64,21 +59,42 @@ impl Flow<'_> {
     ) -> Result<Surveyed<'a>> {
         let mut lab = Processes::new(builds, stages == Stages::SelfCheck);
         let mut targets = lab.targets();
-        targets.iter_mut().for_each(|target| target.is_edited = is_edited(&target.key));
+        let codes = match stages {
+            Stages::SelfCheck => code::Codes::default(),
+            _ => code::find(builds, scope, &self.settings)?,
+        };
+        for target in &mut targets {
+            target.reaches = codes.of(&target.key);
+            target.is_edited = is_edited(&target.key);
+            if !scope.has_rows_in(&target.key) {
+                target.built = Sides::default();
+            }
+        }
         let mut meter = Meter::start(&format!("{} against {}", sides.head.label, sides.base.label));
         let count = targets.len();
         self.driver(&mut lab, scope)
             .survey_all(&mut targets, |done| meter.update(done, count, "targets surveyed"))?;
         check_started(&lab)?;
+        for (key, message) in &codes.head_panics {
+            targets.iter_mut().for_each(|target| target.fail_on_head(key, message));
+        }
         let sides = Sides::from_fn(|side| Side {
             testbed: builds[side].testbed.clone(),
             ..sides[side].clone()
         });
-        Ok(Surveyed { builds, sides, scope, stages, lab, meter, targets })
+        Ok(Surveyed { builds, sides, scope, stages, lab, meter, notes: codes.notes, targets })
+    }
+
+    /// Surveys one side anew. The other keeps what it has.
+    pub(super) fn survey_again(&self, surveyed: &mut Surveyed, side: Which) -> Result<()> {
+        self.driver(&mut surveyed.lab, surveyed.scope).survey_again(&mut surveyed.targets, side);
+        process::check_interrupt()?;
+        check_started(&surveyed.lab)
     }
 
     pub(super) fn take_turns(&self, surveyed: Surveyed) -> Result<Measured> {
-        let Surveyed { builds, sides, scope, stages, mut lab, mut meter, targets } = surveyed;
+        let Surveyed { builds, sides, scope, stages, mut lab, mut meter, notes, targets } =
+            surveyed;
         let purpose = if stages == Stages::SelfCheck { Purpose::SelfCheck } else { Purpose::Gate };
         let evidence = self.driver(&mut lab, scope).measure(targets, purpose, |evidence| {
             let (settled, total) = count_settled(evidence, purpose);
@@ -87,12 +103,16 @@ impl Flow<'_> {
         drop(meter);
         check_started(&lab)?;
 
-        let mut paired = Paired { sides, shard: scope.shard, ..Paired::new(evidence, purpose) };
+        let mut paired =
+            Paired { sides, shard: scope.shard, notes, ..Paired::new(evidence, purpose) };
         if lab.replaced_linker() {
             paired.notes.push("layouts were linked with the toolchain's lld, since the project's linker cannot shuffle".to_owned());
         }
         if stages == Stages::All {
             paired.profiles = explain::comparison(builds, &paired.evidence, &self.settings)?;
+            for (key, message) in &paired.profiles.head_panics {
+                paired.evidence.targets.iter_mut().for_each(|it| it.fail_on_head(key, message));
+            }
         }
         process::check_interrupt()?;
         Ok(Measured {
@@ -103,12 +123,12 @@ impl Flow<'_> {
         })
     }
 
-    fn driver<'a, L>(&'a self, lab: &'a mut L, scope: &'a Scope) -> Driver<'a, L> {
+    pub(super) fn driver<'a, L>(&'a self, lab: &'a mut L, scope: &'a Scope) -> Driver<'a, L> {
         Driver { lab, settings: &self.settings, scope, random: fastrand::Rng::new() }
     }
 }
 
-fn check_started(lab: &Processes) -> Result<()> {
+pub(super) fn check_started(lab: &Processes) -> Result<()> {
     match &lab.own_fault {
         Some(why) => bail!("{why}; check that the temporary folder can be written and has room"),
         None => Ok(()),

@@ -2,7 +2,9 @@
 
 pub mod base;
 mod baselines;
+pub mod data_branch;
 mod export;
+pub mod lineage;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -48,6 +50,13 @@ impl Repository {
         Ok(process::capture(self.git().args(arguments))?.trim_end().to_owned())
     }
 
+    /// The same, for an answer that need not be text.
+    fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+        let output = self.git().args(arguments).output()?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+        Ok(output.stdout)
+    }
+
     /// The commit that a name stands for, if the repository has it.
     fn commit(&self, name: &str) -> Option<String> {
         self.ask(&[
@@ -83,6 +92,12 @@ impl Repository {
         Ok(listing.split_terminator('\0').map(str::to_owned).collect())
     }
 
+    /// The edits to tracked files that are not committed, as a patch.
+    pub fn uncommitted_edits(&self) -> Result<Vec<u8>> {
+        self.bytes(&["diff-index", "-p", "--binary", "--submodule=diff", "HEAD", "--"])
+            .context("cannot read the working tree's edits")
+    }
+
     /// The files that git neither tracks nor ignores, as paths from the root.
     pub fn untracked_files(&self) -> Result<Vec<String>> {
         let listing = self.ask(&["ls-files", "-z", "--others", "--exclude-standard"])?;
@@ -96,10 +111,8 @@ impl Repository {
         if self.ask(&["ls-tree", commit, "--", &path])?.is_empty() {
             return Ok(None);
         }
-        let output = self.git().args(["cat-file", "blob", &format!("{commit}:{path}")]).output()?;
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success(), "cannot read {path} in {commit}: {}", complaint.trim());
-        Ok(Some(output.stdout))
+        let contents = self.bytes(&["cat-file", "blob", &format!("{commit}:{path}")]);
+        contents.map(Some).with_context(|| format!("cannot read {path} in {commit}"))
     }
 
     pub fn branch(&self) -> Option<String> {

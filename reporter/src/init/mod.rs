@@ -49,8 +49,7 @@ pub fn plan(project: &Project, source: &Source, mut editable: Editable) -> Resul
     editable.criterion &= plan.obstacle.is_none();
     let edit = |workspace| plan.edit_manifests(workspace, source, editable);
     let uses_paceline = workspace.map(edit).transpose()? == Some(true);
-    let has_harness =
-        uses_paceline || workspace.is_some_and(|it| obstacle::other_harnesses(it).next().is_some());
+    let has_harness = uses_paceline || workspace.is_some_and(crate::dependencies::has_harness);
     if !has_harness && Settings::load(&root)?.commands.is_empty() {
         let remedy = "add a [[command]] to paceline.toml";
         match workspace {
@@ -58,8 +57,9 @@ pub fn plan(project: &Project, source: &Source, mut editable: Editable) -> Resul
                 "there is no Cargo.toml here or above; run `init` in a cargo project, or {remedy}"
             ),
             Some(_) => bail!(
-                "no package in {} depends on criterion, so there is nothing to measure; \
-                 run `cargo add --dev criterion` and write a benchmark, or {remedy}",
+                "no package in {} has benchmarks on criterion, divan, `#[bench]` or bencher, so \
+                 there is nothing to measure; run `cargo add --dev criterion` and write one, \
+                 or {remedy}",
                 root.display()
             ),
         }

@@ -58,7 +58,7 @@ pub fn members(workspace: &Metadata) -> impl Iterator<Item = &Package> {
     workspace.packages.iter().filter(move |package| !is_harness(package))
 }
 
-/// Each dependency on a harness that `compare` stands in for, and the member that has it.
+/// Each dependency on a crate with criterion's API, and the member that has it.
 pub fn other_harnesses(workspace: &Metadata) -> impl Iterator<Item = (&Package, &Dependency)> {
     members(workspace)
         .flat_map(|member| member.dependencies.iter().map(move |it| (member, it)))

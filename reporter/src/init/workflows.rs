@@ -7,9 +7,10 @@ macro_rules! template {
     };
 }
 
-const TEMPLATES: [(&str, &str); 6] = [
+const TEMPLATES: [(&str, &str); 7] = [
     template!("actions/paceline/action.yml"),
     template!("actions/paceline/steps.sh"),
+    template!("actions/paceline/credentials.sh"),
     template!("actions/paceline/fetch-base.sh"),
     template!("actions/paceline/withdraw.sh"),
     template!("workflows/paceline.yml"),
@@ -22,7 +23,7 @@ pub fn files(
     workspace: &str,
     reporter: Option<&str>,
     uses_lfs: bool,
-) -> [(&'static str, String); 6] {
+) -> [(&'static str, String); 7] {
     // A JSON string is a YAML string.
     let quoted = |text: &str| serde_json::json!(text).to_string();
     let reporter =

@@ -40,6 +40,16 @@ impl Poster<'_> {
         if let Ok(false) = self.target.is_current(self.client) {
             return outdated();
         }
+        if self.settings.quiet && !render::has_news(comparison) {
+            // An earlier comment is brought up to date, or it would go on showing an old result.
+            match self.has_comment() {
+                Ok(true) => {}
+                Ok(false) => {
+                    return Delivery::Skipped("nothing changed, and `quiet` is set".to_owned());
+                }
+                Err(failure) => return self.explain(&failure),
+            }
+        }
         if self.settings.charts {
             match self.commit_charts(comparison) {
                 Ok(urls) => options.chart_urls = urls,
@@ -56,6 +66,14 @@ impl Poster<'_> {
             Ok(None) => outdated(),
             Err(failure) => self.explain(&failure),
         }
+    }
+
+    fn has_comment(&self) -> Result<bool, Failure> {
+        let client = self.client;
+        client.begin_task();
+        let author = &comments::author(client, self.settings.author.as_deref())?;
+        let marker = &comments::marker(self.id);
+        CommentLocation { client, pull: self.target.number, marker, author }.exists()
     }
 
     fn commit_charts(&self, comparison: &Comparison) -> Result<BTreeMap<String, String>, String> {

@@ -13,6 +13,8 @@ use super::values::Span;
 pub struct CommentSettings {
     /// The pull request label that accepts a slowdown.
     pub accept_label: String,
+    /// With `true`, a first comment is posted only when something changed or was not checked.
+    pub quiet: bool,
     /// With `false`, no charts are committed and the comment has none.
     pub charts: bool,
     /// The orphan branch that charts are committed to.
@@ -27,6 +29,7 @@ impl Default for CommentSettings {
     fn default() -> Self {
         Self {
             accept_label: "slowdown-accepted".to_owned(),
+            quiet: false,
             charts: true,
             chart_branch: "paceline-charts".to_owned(),
             author: None,

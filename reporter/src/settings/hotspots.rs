@@ -29,6 +29,7 @@ impl HotspotSettings {
             interval: self.sampling_interval.map_or(default.interval, |it| it.0),
             data_limit: self.data_limit.map_or(default.data_limit, |size| size.0),
             root: Some(root.to_owned()),
+            ..default
         }
     }
 }

@@ -36,6 +36,10 @@ pub struct Settings {
     pub threshold: Option<Percent>,
     /// The same, for times that were measured at different moments. The default is 25%.
     pub unpaired_threshold: Option<Percent>,
+    /// How much slower than the latest release a benchmark may become. The default is 5%.
+    pub drift_threshold: Option<Percent>,
+    /// The tags that are releases, with `*` for any text. The default is those that end in a version.
+    pub release_tags: Option<String>,
     /// Thresholds for other metrics than time, by name. A metric with one takes part in the verdict.
     pub thresholds: BTreeMap<String, Percent>,
     /// Verdicts that fail the gate besides `slower` and `failed`.

@@ -19,6 +19,7 @@ pub struct BenchmarkRule {
     pub name: String,
     pub threshold: Option<Percent>,
     pub unpaired_threshold: Option<Percent>,
+    pub drift_threshold: Option<Percent>,
     #[serde(default)]
     pub thresholds: BTreeMap<String, Percent>,
     /// With `false`, the rows are measured and shown but never fail the gate.

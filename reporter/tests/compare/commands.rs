@@ -60,7 +60,7 @@ fn a_new_c_function_is_named() {
     let json = project.compare(&[]).exits(1).json();
     let cause = &json["benchmarks"][0]["causes"][0];
     let told = [&cause["function"], &cause["presence"], &cause["location"]["file"]];
-    assert_eq!(told, ["validate", "new", "checksum.c"], "{json:#}");
+    assert_eq!(told, ["validate", "both", "checksum.c"], "{json:#}");
 }
 
 #[test]

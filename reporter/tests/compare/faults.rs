@@ -75,13 +75,15 @@ fn a_lock_held_from_set_up_makes_whole_processes_take_turns() {
 }
 
 /// Each process after the two surveys waits in its set-up until its counterpart is there too.
+/// One that is traced, to find the code that it reaches, runs alone before them.
 #[test]
 fn both_sides_set_up_at_once() {
     let project = Project::with_benches(
         r#"let folder = std::env::var("ARRIVALS").unwrap();
         let arrived = || std::fs::read_dir(&folder).unwrap().count();
-        let is_paired = arrived() >= 2;
-        std::fs::write(format!("{folder}/{}", std::process::id()), "").unwrap();
+        let is_traced = std::env::var("GLIBC_TUNABLES").is_ok_and(|it| it.contains("tcache_count=0"));
+        let is_paired = !is_traced && arrived() >= 2;
+        if !is_traced { std::fs::write(format!("{folder}/{}", std::process::id()), "").unwrap() }
         while is_paired && arrived() % 2 == 1 { std::thread::yield_now() }
         cost!("a", 100);"#,
     );

@@ -93,8 +93,30 @@ fn a_helper_package_and_a_helper_that_moves_are_bench_sources() {
 }
 
 #[test]
+fn a_renamed_package_and_a_new_one_of_benchmarks_have_a_base() {
+    let project = with_library(r#"cost!("a", demo::COST);"#);
+    project.write("src/main.rs", "fn main() { _ = demo::COST }");
+    let base = format!("--base={}", project.commit());
+    let members = "[workspace]\nmembers = ['suite', 'extra']";
+    let needs_library = "[dependencies]\nparser.path = '..'";
+    project
+        .write("Cargo.toml", &manifest("parser", &harness(), members))
+        .write("src/lib.rs", &doubled())
+        .write("src/main.rs", "fn main() {}")
+        .benches(r#"cost!("a", parser::COST);"#)
+        .write("suite/Cargo.toml", &manifest("suite", &harness(), needs_library))
+        .write("suite/benches/the-bench.rs", &bench_source(r#"cost!("b", parser::COST);"#))
+        .write("extra/Cargo.toml", &manifest("extra", &harness(), ""))
+        .write("extra/src/lib.rs", LIBRARY)
+        .write("extra/benches/the-bench.rs", &bench_source(r#"cost!("c", extra::COST);"#));
+    let finished = project.compare(&[&base]).exits(1);
+    assert_eq!(finished.verdicts(), ["c added", "a slower", "b slower"]);
+    assert!(row(&finished, "c")["reason"].as_str().unwrap().contains("its package is new"));
+}
+
+#[test]
 fn a_new_input_passes_and_new_work_in_the_bench_target_does_not() {
-    let benches = |size| {
+    let benches = |size, name| {
         format!(
             r#"fn own(n: u64, size: u64) -> std::time::Duration {{
                 let mut left = n * size;
@@ -102,16 +124,22 @@ fn a_new_input_passes_and_new_work_in_the_bench_target_does_not() {
                 std::time::Duration::from_nanos(n * size)
             }}
             c.bench_function("input", |b| b.iter_custom(|n| demo::spin(n, {size})));
-            c.bench_function("own", |b| b.iter_custom(|n| own(n, {size})));"#
+            c.bench_function("own", |b| b.iter_custom(|n| own(n, {size})));
+            c.bench_function("{name} name", |b| b.iter_custom(|n| own(n, {size})));"#
         )
     };
-    let project = with_library(&benches(1000));
-    let finished = project.benches(&benches(1200)).compare(&[]);
+    let project = with_library(&benches(1000, "old"));
+    let finished = project.benches(&benches(1200, "new")).compare(&[]);
     if parts(&row(&finished, "own")["head"], "function").is_none() {
-        return assert_eq!(finished.verdicts(), ["input inconclusive", "own inconclusive"]);
+        let unsure =
+            ["input inconclusive", "new name unchanged", "old name removed", "own inconclusive"];
+        return assert_eq!(finished.verdicts(), unsure);
     }
     let finished = finished.exits(1).says("in the bench target's own code");
-    assert_eq!(finished.verdicts(), ["input unchanged", "own slower"]);
+    assert_eq!(
+        finished.verdicts(),
+        ["input unchanged", "new name slower", "old name removed", "own slower"]
+    );
 }
 
 #[test]
@@ -159,15 +187,27 @@ fn the_base_gets_the_ignored_files_that_it_cannot_make_and_no_others() {
     let finished = project.write("src/lib.rs", &doubled()).compare(&[&base]).exits(1);
     assert_eq!(finished.verdicts(), ["built slower", "made slower", "read slower"]);
     finished.says("given the git-ignored `built`, `corpus` from");
+
+    let head = format!("--head={}", project.commit());
+    let finished = project.compare(&[&base, &head, "read"]).exits(1);
+    assert_eq!(finished.verdicts(), ["read slower"]);
+    finished.says("the head was given the git-ignored `built`, `corpus` from");
 }
 
 #[test]
 fn a_broken_base_is_counted_and_does_not_block_its_mending() {
     let project = with_library(r#"cost!("a", demo::COST);"#);
-    for (path, broken) in [("src/lib.rs", "pub const COST"), ("Cargo.toml", "[package")] {
+    let settings = SETTINGS.replace("[build]", "[build]\nsetup = ['sh', 'setup.sh']");
+    project.write("paceline.toml", &settings).write("setup.sh", "").commit();
+    let base_with = |path, broken| {
         let base = format!("--base={}", project.write(path, broken).commit());
         project.git(&["revert", "--no-edit", "HEAD"]);
-        let finished = project.compare(&[&base]).exits(0).says("does not build");
+        project.compare(&[&base])
+    };
+    for (path, broken) in
+        [("src/lib.rs", "pub const COST"), ("Cargo.toml", "[package"), ("setup.sh", "exit 3")]
+    {
+        let finished = base_with(path, broken).exits(0).says("does not build");
         assert_eq!(finished.verdicts(), ["a inconclusive"]);
         let headline = headline(&project, &finished);
         assert!(
@@ -175,25 +215,32 @@ fn a_broken_base_is_counted_and_does_not_block_its_mending() {
             "{headline}"
         );
     }
-    let mut without_room = project.command(&["compare", "--base=main"]);
-    without_room.env("TMPDIR", project.root.join("Cargo.toml"));
-    Finished::from(without_room.output().unwrap()).exits(2);
+    base_with("setup.sh", "echo No space left on device >&2; exit 1").exits(2).says("disk space");
+    for command in ["compare", "save"] {
+        let mut without_room = project.command(&[command, "a"]);
+        without_room.env("TMPDIR", project.root.join("Cargo.toml"));
+        Finished::from(without_room.output().unwrap()).exits(2).says("temporary folder");
+    }
 }
 
 #[test]
 fn a_pull_request_cannot_loosen_its_own_gate() {
     let project = with_library(r#"cost!("a", demo::COST);"#);
-    let second = "[[bench]]\nname = 'second'\nharness = false\n[workspace]";
+    let others =
+        ["second", "third"].map(|it| format!("[[bench]]\nname = '{it}'\nharness = false\n"));
     project
-        .write("Cargo.toml", &manifest("demo", &harness(), second))
-        .write("benches/second.rs", &bench_source(r#"cost!("b", 100);"#));
+        .write("Cargo.toml", &manifest("demo", &harness(), &(others.concat() + "[workspace]")))
+        .write("benches/second.rs", &bench_source(r#"cost!("b", 100);"#))
+        .write("benches/third.rs", &bench_source(r#"cost!("c", 100);"#));
     let base = format!("--base={}", project.commit());
     let fewer = SETTINGS.replace("[build]", "[build]\nbenches = ['second']");
     project.write("paceline.toml", &format!("threshold = '150%'\n{fewer}"));
     let finished = project.write("src/lib.rs", &doubled()).compare(&[&base]).exits(1);
-    assert_eq!(finished.verdicts(), ["b unchanged", "a slower"]);
+    assert_eq!(finished.verdicts(), ["b unchanged", "a slower", "c unchanged"]);
 
-    let finished =
-        project.benches("broken").compare(&[&base]).exits(0).says("does not build on the head");
+    // Only the target that no longer builds gets out.
+    project.write("benches/third.rs", "broken");
+    let finished = project.compare(&[&base]).exits(1).says("does not build on the head");
+    assert_eq!(finished.verdicts(), ["b unchanged", "a slower"]);
     assert!(headline(&project, &finished).ends_with("; 1 bench target skipped"));
 }

@@ -85,7 +85,9 @@ fn two_real_ranks_are_reduced_alike_by_the_reporter_and_by_merge() {
     };
     assert_eq!(calls(&saved(&project, "ranks")), [1.0, 2.0, 3.0, 1.5]);
 
-    let binary = crate::project::target_folder().join("paceline/build/head/debug/ranks");
+    let builds = std::fs::read_dir(crate::project::target_folder().join("paceline/build")).unwrap();
+    let binaries = builds.flatten().map(|build| build.path().join("debug/ranks"));
+    let binary = binaries.max_by_key(|it| it.metadata().and_then(|it| it.modified()).ok()).unwrap();
     let mut job = Command::new("mpirun");
     job.args(["-n", "2"])
         .arg(&binary)

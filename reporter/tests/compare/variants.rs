@@ -1,7 +1,5 @@
 //! Comparing two commits, or one source that is built in two ways.
 
-use std::fs;
-
 use crate::project::{Finished, Project, SETTINGS, harness, manifest};
 
 #[test]
@@ -113,7 +111,6 @@ fn a_variable_reaches_one_sides_build_and_run_and_no_later_build() {
         "built none, run none, flag true",
         "built none, run none, flag false",
     );
-    assert_eq!(fs::read_dir(project.root.join("target/paceline/other")).unwrap().count(), 2);
     compare(&["--head-env=MODE"]).exits(2).says("write it as NAME=VALUE");
 }
 

@@ -63,7 +63,7 @@ fn a_workspace_with_a_base_on_plain_criterion_builds_once_from_anywhere() {
         .write("a/Cargo.toml", &manifest("a", "{ workspace = true }", others))
         .write("a/src/lib.rs", "")
         .write("a/src/main.rs", "fn main() {}")
-        .write("a/benches/libtest.rs", "#![feature(test)]")
+        .write("a/benches/helpers.rs", "")
         .write("a/benches/foreign.rs", "fn main() { loop {} }")
         .write("a/benches/gated.rs", &bench_source(r#"cost!("gated", 1);"#))
         .write("a/benches/the-bench.rs", &from_file)
@@ -97,7 +97,7 @@ fn a_workspace_with_a_base_on_plain_criterion_builds_once_from_anywhere() {
         .iter()
         .map(|it| it["target"].as_str().unwrap().to_owned())
         .collect();
-    assert_eq!(skipped, ["foreign", "gated", "libtest"]);
+    assert_eq!(skipped, ["foreign", "gated", "helpers"]);
     let (_, base_build) = whole.stderr.split_once("Building the base").unwrap();
     assert!(!base_build.contains("Compiling paceline-worker"), "{base_build}");
 

@@ -19,8 +19,9 @@ use crate::measure::Scope;
 use crate::settings::values::Span;
 use crate::sides::Sides;
 use crate::text::counted;
+use crate::variant::build_error;
 use crate::workload::Workload;
-use crate::{console, files, process};
+use crate::{console, explain, files, process};
 
 /// What came of measuring the doubtful rows again.
 #[derive(Default)]
@@ -40,7 +41,7 @@ impl Flow<'_> {
             );
         }
         let stored = files::read_run(&path)?;
-        let (mut flow, warnings) = match self.base_of_branch() {
+        let (mut flow, mut warnings) = match self.base_of_branch() {
             Ok(Some((repository, commit))) => self.with_rules_of(&repository, &commit)?,
             Ok(None) => (self, Vec::new()),
             Err(error) => (self, vec![format!("the base's paceline.toml was not read: {error:#}")]),
@@ -50,7 +51,9 @@ impl Flow<'_> {
             stored.benchmarks.iter().filter(|it| it.metrics.contains_key(name::INSTRUCTIONS));
         let latest = with_counts.min_by_key(|it| it.testbed.is_some());
         flow.settings.layout.build_like(latest.map_or(&stored.testbed, |it| stored.testbed_of(it)));
+        let dropped_targets = flow.narrow_to_what_builds(&flow.working_tree(), &mut warnings)?;
         let mut comparison = flow.against_run(stored, &format!("baseline {name}"))?;
+        comparison.skipped.extend(dropped_targets);
         comparison.warnings.extend(warnings);
         Ok(comparison)
     }
@@ -74,6 +77,16 @@ impl Flow<'_> {
 
     fn against_run(&self, mut stored: Run, label: &str) -> Result<Comparison> {
         let head = self.measure_head()?;
+        // A `#[bench]` target that has stored rows has not merely gone stale.
+        for skipped in &head.run.skipped {
+            let is_its = |row: &Benchmark| Workload::of(&row.key).is_some_and(|it| it.is(skipped));
+            if let Some(error) =
+                build_error(skipped).filter(|_| stored.benchmarks.iter().any(is_its))
+            {
+                let SkippedTarget { package, target, .. } = skipped;
+                bail!("the head's bench target {package}/{target} does not build: {error}");
+            }
+        }
         let filtered_out =
             stored.benchmarks.iter().filter(|it| self.filters_out(&head, &it.key)).count();
         // A row that was not asked for has not been removed.
@@ -104,6 +117,7 @@ impl Flow<'_> {
             head.run.testbed.elapsed_seconds.unwrap_or_default() + turns.seconds;
         self.describe_selection(&mut comparison);
         comparison.filtered_out = filtered_out;
+        explain::bound(&mut comparison);
         Ok(comparison)
     }
 

@@ -9,18 +9,19 @@ use paceline_model::{BenchmarkKey, Run};
 
 use super::Flow;
 use super::progress::Meter;
+use super::turns::check_started;
 use crate::comparison::Side;
 use crate::git::Repository;
+use crate::measure::Processes;
 use crate::measure::lab::Lab;
-use crate::measure::{Driver, Processes};
 use crate::sides::Sides;
 use crate::variant::{Build, Role};
 use crate::workload::Workload;
 use crate::{explain, process};
 
 /// The head's run, and why a benchmark that the head has could be missing from it.
-struct Head {
-    run: Run,
+pub(super) struct Head {
+    pub run: Run,
     unselected: Vec<Workload>,
     /// Targets that ended before their final summary.
     cut_short: Vec<Workload>,
@@ -50,7 +51,7 @@ impl Flow<'_> {
             && !head.unselected.contains(target)
     }
 
-    fn measure_head(&self) -> Result<Head> {
+    pub(super) fn measure_head(&self) -> Result<Head> {
         let mut builder = self.builder()?;
         let baselines = self.project.root.join(baseline::FOLDER);
         let revision = Repository::around(&self.project.root)
@@ -60,15 +61,11 @@ impl Flow<'_> {
         let mut lab = Processes::new(Sides { base: &nothing, head: &build }, false);
         let targets = lab.targets();
         let mut meter = Meter::start("the head");
-        let mut driver = Driver {
-            lab: &mut lab,
-            settings: &self.settings,
-            scope: &self.scope,
-            random: fastrand::Rng::new(),
-        };
-        let (benchmarks, evidence) =
-            driver.measure_head(targets, |done, total| meter.update(done, total, "passes"))?;
+        let (benchmarks, evidence) = self
+            .driver(&mut lab, &self.scope)
+            .measure_head(targets, |done, total| meter.update(done, total, "passes"))?;
         drop(meter);
+        check_started(&lab)?;
 
         let mut run = Run {
             revision,

@@ -84,6 +84,10 @@ impl CommentLocation<'_> {
         })
     }
 
+    pub fn exists(&self) -> Result<bool, Failure> {
+        Ok(!self.client.retry(|| self.find())?.is_empty())
+    }
+
     /// Replaces the text below the marker of each comment that `is_stale`. Returns how many.
     pub fn overwrite(
         &self,
