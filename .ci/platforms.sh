@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
-crates=(cargo-paceline paceline paceline-{model,host,worker,profile,criterion,probe})
+crates=(cargo-paceline paceline paceline-{model,host,worker,profile,criterion,divan,libtest,bencher,probe})
 targets=(x86_64-apple-darwin x86_64-pc-windows-msvc)
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}/platforms
 toolchain=$CARGO_TARGET_DIR/rust-$version

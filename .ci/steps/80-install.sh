@@ -91,13 +91,15 @@ TOML
 
 commit=$(git rev-parse HEAD)
 install --root "$scratch/git" --git "file://$checkout" --rev "$commit" cargo-paceline
-gate "$scratch/git" "file://$checkout#$commit" "rev = \"$commit\""
+gate "$scratch/git" "file://$checkout#$commit" "rev = \"$commit\"" &
+# The next installation leaves a core free for most of its time.
+gating=$!
 
 # The patches stand in for crates.io, for everything below this folder.
 packages=$scratch/packages
 version=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 mkdir -p "$packages/.cargo"
-libraries=(paceline-{model,host,worker,profile,criterion,probe})
+libraries=(paceline-{model,host,worker,profile,criterion,divan,libtest,bencher,probe})
 crates=("${libraries[@]}" paceline cargo-paceline)
 cargo package --quiet --locked --no-verify --allow-dirty "${crates[@]/#/--package=}"
 for crate in "${crates[@]}"; do
@@ -117,4 +119,5 @@ cargo build --quiet --target-dir "$checkout/target" "${profile[@]}"
 # An installed reporter has only what it embeds.
 cd "$packages"
 rm -r .cargo "${crates[@]/%/-$version}"
+wait "$gating"
 gate "$packages" "$version" "version = \"${version%.*}\""

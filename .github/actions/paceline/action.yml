@@ -6,8 +6,11 @@ inputs:
   stage:
     description: >-
       `measure` builds and compares. `report` joins the shards, comments, and fails if the gate
-      does.
+      does. `record` pushes the records that `measure` made of a push.
     required: true
+  history:
+    description: With `true`, `measure` records a push for the history, where it would compare it.
+    default: "false"
   shard:
     description: Which part of the suite to measure, as I/N.
     default: 1/1
@@ -15,7 +18,7 @@ inputs:
     description: More arguments for `cargo paceline compare`, split at white space.
     default: ""
   id:
-    description: Names the artifacts, the cache and the comment. Give each suite its own.
+    description: Names the artifacts, the cache, the comment and the history. Give each suite its own.
     default: benchmarks
   working-directory:
     description: The cargo workspace, or the folder with paceline.toml.
@@ -28,7 +31,7 @@ inputs:
   token:
     description: >-
       What `measure` fetches the base's submodules and Git LFS files with, before it builds anything.
-      What `report` downloads and posts with.
+      What `report` downloads and posts with, and what `record` pushes with.
     default: ${{ github.token }}
 
 outputs:
@@ -58,7 +61,7 @@ runs:
 
     # Outside the checkout, so that a fork's artifact cannot replace a file that is run.
     - name: Download the shards
-      if: inputs.stage == 'report'
+      if: inputs.stage != 'measure'
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
       with:
         pattern: paceline.${{ inputs.id }}.shard-*
@@ -68,8 +71,10 @@ runs:
 
     - name: Check that something was measured
       id: shards
-      if: inputs.stage == 'report'
+      if: inputs.stage != 'measure'
       shell: bash
+      env:
+        STAGE: ${{ inputs.stage }}
       run: bash "$GITHUB_ACTION_PATH/steps.sh" check_shards
 
     - name: Fetch what only the base has
@@ -91,12 +96,13 @@ runs:
         ID: ${{ inputs.id }}
         SHARD: ${{ inputs.shard }}
         REPORTER: ${{ inputs.reporter }}
+        BASE: ${{ github.event.pull_request && 'HEAD^' || github.event.merge_group.base_sha || github.event.before || 'HEAD' }}
       run: bash "$GITHUB_ACTION_PATH/steps.sh" locate
 
-    - name: Cache the reporter
+    - name: Restore the reporter
       id: reporter
       if: steps.shards.outputs.missing != 'true'
-      uses: actions/cache@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
         path: ${{ runner.temp }}/paceline/reporter
         key: ${{ steps.locate.outputs.reporter-key }}
@@ -107,12 +113,20 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       run: bash "$GITHUB_ACTION_PATH/steps.sh" install_reporter
 
-    - name: Cache the compiled dependencies
-      if: inputs.stage == 'measure'
-      uses: actions/cache@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+    # Now, and not as the job ends: by then a benchmark could have replaced it.
+    - name: Save the reporter
+      if: steps.shards.outputs.missing != 'true' && steps.reporter.outputs.cache-hit != 'true'
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ runner.temp }}/paceline/reporter
+        key: ${{ steps.locate.outputs.reporter-key }}
+
+    - name: Restore the base's build
+      if: inputs.stage == 'measure' && steps.locate.outputs.has-builds != 'true'
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
         path: ${{ steps.locate.outputs.build-folder }}
-        key: ${{ steps.locate.outputs.build-key }}-${{ steps.locate.outputs.lock-hash }}
+        key: ${{ steps.locate.outputs.build-key }}-${{ steps.locate.outputs.base }}
         restore-keys: ${{ steps.locate.outputs.build-key }}-
 
     - name: Allow profiling
@@ -127,7 +141,18 @@ runs:
       env:
         SHARD: ${{ inputs.shard }}
         ARGUMENTS: ${{ inputs.arguments }}
+        HISTORY: ${{ inputs.history }}
+        BEFORE: ${{ github.event.before }}
+        PACELINE_HISTORY_ID: ${{ inputs.id }}
       run: bash "$GITHUB_ACTION_PATH/steps.sh" measure
+
+    # Never after a pull request's code has run, since that could have altered the base's build.
+    - name: Save the build for pull requests
+      if: inputs.stage == 'measure' && github.event_name == 'push' && steps.locate.outputs.shard-index == '1'
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ steps.locate.outputs.build-folder }}
+        key: ${{ steps.locate.outputs.build-key }}-${{ github.sha }}
 
     - name: Upload the shard
       if: inputs.stage == 'measure'
@@ -137,6 +162,16 @@ runs:
         path: ${{ runner.temp }}/paceline/results/shards
         if-no-files-found: error
         overwrite: true
+
+    - name: Push the records
+      id: push
+      if: inputs.stage == 'record' && steps.shards.outputs.missing != 'true'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        PACELINE_HISTORY_ID: ${{ inputs.id }}
+        GH_TOKEN: ${{ inputs.token }}
+      run: bash "$GITHUB_ACTION_PATH/steps.sh" push_records
 
     - name: Join the shards
       if: inputs.stage == 'report' && steps.shards.outputs.missing != 'true'

@@ -7,6 +7,8 @@ metadata=$scratch/metadata.json
 results=$scratch/results
 paceline=$scratch/reporter/bin/cargo-paceline
 oldest_rust=1.89
+# A push of more commits than this gets one record that spans them, so that its job ends in time.
+most_commits=5
 rust=()
 
 fail() {
@@ -69,7 +71,7 @@ describe_members() {
     if [[ -f Cargo.toml || ! -f paceline.toml ]]; then
         cargo metadata --format-version 1 --no-deps && return
         # A private registry may be named only in the job that measures.
-        [[ $STAGE == report ]] || return 1
+        [[ $STAGE != measure ]] || return 1
     fi
     jq -n --arg root "$PWD" '{packages: [], workspace_root: $root, target_directory: ($root + "/target")}'
 }
@@ -131,13 +133,8 @@ add_input() {
         else {manifest_path: (. + "/harness/Cargo.toml")} end]'
 }
 
-# Changes whenever the project's dependencies do.
-dependencies() {
-    cat "$(jq -r .workspace_root "$metadata")/Cargo.lock" 2>/dev/null || jq '.packages[].dependencies' "$metadata"
-}
-
 prepare() {
-    [[ $STAGE == measure || $STAGE == report ]] || fail "stage must be measure or report"
+    [[ $STAGE =~ ^(measure|report|record)$ ]] || fail "stage must be measure, report or record"
     [[ $ID =~ ^[A-Za-z0-9_-]+$ ]] || fail "id may hold only letters, digits, - and _"
     [[ $SHARD =~ ^[0-9]+/[0-9]+$ ]] || fail "shard must be I/N, such as 1/4"
     rm -rf "$results"
@@ -149,7 +146,7 @@ check_shards() {
     [[ -z $(find "$results/shards" -type f -name '*.json') ]] || return 0
     echo "missing=true" >>"$GITHUB_OUTPUT"
     # The run that measured is the gate, and has failed already.
-    [[ $GITHUB_EVENT_NAME == workflow_run ]] || fail "there is no result, since the measuring job failed or was cancelled"
+    [[ $GITHUB_EVENT_NAME == workflow_run || ${STAGE:-} == record ]] || fail "there is no result, since the measuring job failed or was cancelled"
 }
 
 locate() {
@@ -157,18 +154,19 @@ locate() {
     [[ -n $(harness version) ]] || fail "no package here depends on paceline; set the reporter input, as cargo paceline init does"
 
     # The reporter builds the benchmarks with this Rust too, even when it comes from the cache.
-    [[ $STAGE == report ]] || choose_rust
+    [[ $STAGE != measure ]] || choose_rust
 
-    local platform=$RUNNER_OS-$RUNNER_ARCH-${ImageOS:-self-hosted} reporter toolchain lock
+    local platform=$RUNNER_OS-$RUNNER_ARCH-${ImageOS:-self-hosted} reporter toolchain builds
     reporter=$(reporter_identity | digest)
     toolchain=$(${rust[@]+"${rust[@]}"} rustc -vV | digest)
-    # The reporter brings the harness, and so some of what is compiled.
-    lock=$({ echo "$reporter" && dependencies; } | digest)
+    builds=$(jq -r .target_directory "$metadata")/paceline/build
     {
         echo "reporter-key=paceline-reporter-$platform-$reporter"
         echo "build-key=paceline-build-$ID-$platform-$toolchain"
-        echo "lock-hash=$lock"
-        echo "build-folder=$(jq -r .target_directory "$metadata")/paceline/build/head"
+        echo "base=$(git rev-parse --verify --quiet "${BASE:-HEAD}" 2>/dev/null)"
+        echo "build-folder=$builds"
+        # A runner that keeps its target folder uses that: a mix of two caches could be stale.
+        if [[ -d $builds ]]; then echo "has-builds=true"; fi
         echo "shard-index=${SHARD%/*}"
     } >>"$GITHUB_OUTPUT"
 }
@@ -196,18 +194,45 @@ allow_profiling() {
         echo "::warning title=Paceline::cannot install Valgrind, so there may be no instruction counts"
 }
 
-# Succeeds whenever there is a comparison. The verdict waits for every shard, and for the labels.
+# The commits of this push. After a forced or a first push, that is its last one.
+pushed_commits() {
+    if git merge-base --is-ancestor "${BEFORE:-}" HEAD 2>/dev/null &&
+        (($(git rev-list --first-parent --count "$BEFORE..HEAD") <= most_commits)); then
+        echo "$BEFORE..HEAD"
+    else
+        echo HEAD
+    fi
+}
+
+# Succeeds whenever there is a result. The verdict waits for every shard, and for the labels.
 measure() {
-    local flags latest resume=paceline-$RANDOM$RANDOM$RANDOM$RANDOM
+    local flags job=(compare) result resume=paceline-$RANDOM$RANDOM$RANDOM$RANDOM
     read -ra flags <<<"${ARGUMENTS//$'\n'/ }"
-    latest=$(jq -r .target_directory "$metadata")/paceline/comparison.json
-    rm -f "$latest"
+    result=$(jq -r .target_directory "$metadata")/paceline/comparison.json
+    if [[ $GITHUB_EVENT_NAME == push && ${HISTORY:-} == true ]]; then
+        result=$scratch/records.json
+        job=(history record "$(pushed_commits)" --output "$result")
+    fi
+    rm -f "$result"
+    # One for each side, which keeps the cache small.
+    export PACELINE_CACHE_BUILDS=${PACELINE_CACHE_BUILDS:-2}
     # Benchmarks' names and output are not commands to the runner.
     echo "::stop-commands::$resume"
-    "$paceline" compare --shard "$SHARD" ${flags[@]+"${flags[@]}"} 2>&1 || true
+    "$paceline" "${job[@]}" --shard "$SHARD" ${flags[@]+"${flags[@]}"} 2>&1 || true
     echo "::$resume::"
-    [[ -f $latest ]] || fail "nothing was measured; the log of this step says why"
-    cp "$latest" "$results/shards/shard-${SHARD%/*}.json"
+    [[ -f $result ]] || fail "nothing was measured; the log of this step says why"
+    cp "$result" "$results/shards/shard-${SHARD%/*}.json"
+}
+
+# Takes no code from the job that measured, and builds and runs none of the project's.
+push_records() {
+    local files=() file
+    while IFS= read -r -d '' file; do
+        files+=("$file")
+    done < <(find "$results/shards" -type f -name '*.json' -print0)
+    # shellcheck source=/dev/null
+    source "$(dirname "${BASH_SOURCE[0]}")/credentials.sh"
+    "$paceline" history push "${files[@]}"
 }
 
 join_shards() {

@@ -6,14 +6,15 @@ on:
     # A label can accept a slowdown. Do not skip jobs for other labels: a skipped check passes.
     types: [opened, synchronize, reopened, labeled, unlabeled]
   merge_group:
-  # Fills the caches that every pull request starts from.
+  # Records the history, and caches the base that every pull request is compared with.
   push:
     branches: ["main"]
 
 permissions: {}
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
+  # Each push has a group of its own, so that a newer one neither cancels nor replaces its record.
+  group: ${{ github.workflow }}-${{ github.event_name == 'push' && github.sha || github.ref }}
   # A label waits for the run that is measuring, whose gate reads the labels afresh.
   cancel-in-progress: ${{ github.event.action != 'labeled' && github.event.action != 'unlabeled' }}
 
@@ -32,7 +33,7 @@ jobs:
     steps:
       - uses: actions/checkout@9c091bb21b7c1c1d1991bb908d89e4e9dddfe3e0 # v7.0.0
         with:
-          # Brings the tags, and the commits that the base's submodules are at.
+          # Brings the tags, the history's branch, and the commits that the base's submodules are at.
           fetch-depth: 0
           lfs: false
           submodules: recursive
@@ -41,6 +42,7 @@ jobs:
       - uses: ./.github/actions/paceline
         with:
           stage: measure
+          history: true
           shard: ${{ matrix.shard }}/${{ strategy.job-total }}
           working-directory: "."
 
@@ -65,4 +67,26 @@ jobs:
       - uses: ./.github/actions/paceline
         with:
           stage: report
+          working-directory: "."
+
+  record:
+    name: Paceline record
+    needs: measure
+    # Also when a shard failed, so that the others' records are kept.
+    if: always() && github.event_name == 'push'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      actions: read # to download the records
+      contents: write # to push them to the branch paceline-history
+    steps:
+      - uses: actions/checkout@9c091bb21b7c1c1d1991bb908d89e4e9dddfe3e0 # v7.0.0
+        # Only a reporter in a submodule needs one, so a private or missing one must not stop the job.
+        continue-on-error: true
+        with:
+          submodules: recursive
+          persist-credentials: false
+      - uses: ./.github/actions/paceline
+        with:
+          stage: record
           working-directory: "."

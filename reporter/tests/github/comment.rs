@@ -21,6 +21,7 @@ fn the_runner_gets_outputs_and_an_annotation_at_the_cause() {
         metric: "instructions".to_owned(),
         unit: "count".to_owned(),
         difference: 100.0,
+        ..Cause::default()
     });
     let step = Step::on(pull());
     assert_eq!(

@@ -249,3 +249,16 @@ fn without_the_right_to_commit_the_comment_says_why_it_has_no_charts() {
     assert!(linked_charts(&step).is_empty());
     assert!(step.github.only_comment().contains("contents: write"));
 }
+
+#[test]
+fn a_quiet_comment_waits_for_news_and_is_then_kept_up_to_date() {
+    let step = Step::on(pull());
+    step.folder.write("paceline.toml", "[comment]\nquiet = true");
+    step.post(&unchanged()).exits(0).says("`quiet` is set");
+    assert_eq!((step.github.comments().len(), step.github.count("git/")), (0, 0));
+    assert_leads_with(&step.folder.read("summary.md"), &unchanged());
+    for (comparison, code) in [(slower(), 1), (unchanged(), 0)] {
+        step.post(&comparison).exits(code);
+        assert_leads_with(&step.github.only_comment(), &comparison);
+    }
+}

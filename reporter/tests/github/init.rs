@@ -30,10 +30,10 @@ fn a_workspace_below_the_root_is_adopted_from_a_member_and_only_once() {
     assert_eq!(folder.read("rust/Cargo.toml"), root.replace("'0.5'", &format!("{{ {source} }}")));
     assert_eq!(folder.read("rust/a/Cargo.toml"), inheriting);
     assert_eq!(folder.read("rust/b/Cargo.toml"), own.replace("version = '0.8'", &source));
-    assert_eq!((said.matches("Edited ").count(), said.matches("Wrote ").count()), (2, 6), "{said}");
+    assert_eq!((said.matches("Edited ").count(), said.matches("Wrote ").count()), (2, 7), "{said}");
     let workflow = folder.read(".github/workflows/paceline.yml");
     assert!(workflow.contains("branches: [\"trunk\"]"));
-    assert_eq!(workflow.matches("working-directory: \"rust\"").count(), 2);
+    assert_eq!(workflow.matches("working-directory: \"rust\"").count(), 3);
 
     folder.write(".github/workflows/paceline.yml", &workflow.replace("[1]", "[1, 2]"));
     git(folder.path(), &["add", "."]);
@@ -51,6 +51,7 @@ fn this_repository_uses_exactly_what_init_writes() {
     for name in [
         ".github/actions/paceline/action.yml",
         ".github/actions/paceline/steps.sh",
+        ".github/actions/paceline/credentials.sh",
         ".github/actions/paceline/fetch-base.sh",
         ".github/actions/paceline/withdraw.sh",
         ".github/workflows/paceline.yml",
@@ -94,7 +95,7 @@ fn only_workflows(folder: &Folder, flags: &[&str]) -> String {
         folder.run(&[&["init", "--git", URL, "--rev", "ab12"], flags].concat()).exits(0).stdout;
     let changed = git(folder.path(), &["ls-files", "--modified", "--others", "--directory"]);
     assert_eq!(changed, ".github/", "{said}");
-    for (name, jobs) in [("paceline", 2), ("paceline-forks", 1)] {
+    for (name, jobs) in [("paceline", 3), ("paceline-forks", 1)] {
         let workflow = folder.read(&format!(".github/workflows/{name}.yml"));
         assert_eq!(workflow.matches(&format!("reporter: \"{URL}#ab12\"")).count(), jobs);
     }

@@ -3,18 +3,8 @@
 # Git LFS files. The token lasts only as long as this step, so no build or benchmark sees it.
 set -uo pipefail
 
-# As actions/checkout has them while it runs.
-server=${GITHUB_SERVER_URL%/}
-credentials=$(printf 'x-access-token:%s' "$GH_TOKEN" | base64 | tr -d '\r\n')
-echo "::add-mask::$credentials"
-settings=${GIT_CONFIG_COUNT:-0}
-configure() {
-    export "GIT_CONFIG_KEY_$settings=$1" "GIT_CONFIG_VALUE_$settings=$2"
-    export GIT_CONFIG_COUNT=$((++settings))
-}
-configure "http.$server/.extraheader" "AUTHORIZATION: basic $credentials"
-configure "url.$server/.insteadOf" "git@${server#*://}:"
-export GIT_TERMINAL_PROMPT=0
+# shellcheck source=/dev/null
+source "$(dirname "${BASH_SOURCE[0]}")/credentials.sh"
 unset GIT_LFS_SKIP_SMUDGE
 
 is_pointer() {

@@ -3,6 +3,7 @@
 
 mod expression;
 mod fetch_base;
+mod history;
 mod no_result;
 mod runner;
 mod steps;
@@ -135,8 +136,11 @@ impl Scene {
     }
 
     fn run(&self, yaml: &str, id: u64, name: &str, event: Value) -> Vec<Job> {
-        let reference =
-            if name == "workflow_run" { "refs/heads/main" } else { "refs/pull/7/merge" };
+        let reference = if ["workflow_run", "push"].contains(&name) {
+            "refs/heads/main"
+        } else {
+            "refs/pull/7/merge"
+        };
         let run = json!({
             "event_name": name, "event": event, "run_id": id, "repository": REPOSITORY,
             "ref": reference, "sha": self.commit(reference), "token": TOKEN,
@@ -226,8 +230,16 @@ fn from_init_to_the_comment_without_an_edit() {
 #[ignore = "needs jq; .ci/run runs it"]
 fn from_init_to_the_comment_without_a_cargo_project() {
     let scene = Scene::new(project_of_commands, (1, REPOSITORY));
-    let jobs = scene.pull_request(&scene.workflow("paceline"), 11);
+    let (yaml, main) = (scene.workflow("paceline"), scene.commit("main"));
+    let pushed = scene.run(&yaml, 10, "push", json!({ "before": main }));
+    assert_ended(&pushed, &[("measure", 0), ("record", 0)]);
+    let jobs = scene.pull_request(&yaml, 11);
     assert_ended(&jobs, &[("measure", 0), ("gate", 1)]);
+    // The pull request asks for just what the push saved, and saves nothing.
+    let saved = pushed[0].caches[1].strip_prefix("actions/cache/save ").unwrap();
+    assert!(saved.ends_with(&main), "{saved}");
+    assert_eq!(jobs[0].caches, [format!("actions/cache/restore {saved}")]);
+    assert_eq!(jobs[1].caches, [""; 0]);
     let body = scene.github.only_comment();
     assert!(body.contains("1 failed") && body.contains("out of cheese"), "{body}");
 }

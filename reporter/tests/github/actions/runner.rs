@@ -1,4 +1,4 @@
-//! Runs a workflow's jobs from its YAML. GitHub's own four actions have local stand-ins.
+//! Runs a workflow's jobs from its YAML. GitHub's own actions have local stand-ins.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -27,6 +27,8 @@ pub struct Job {
     pub log: String,
     /// The names of those that ran.
     pub steps: Vec<String>,
+    /// Each use of the cache of builds, as the action, the path and the key.
+    pub caches: Vec<String>,
 }
 
 fn parse(yaml: &str) -> Value {
@@ -96,7 +98,11 @@ impl Runner<'_> {
             needs.iter().filter(|it| from_fork || definition["permissions"][it.0] != "write");
         self.github.world().state.denied = lacking.flat_map(|it| it.1).collect();
         let mut job = Job { name: name.to_owned(), ..Job::default() };
+        let branches = || git(self.origin, &["for-each-ref", "refs/heads"]);
+        let before = branches();
         self.steps(&definition["steps"], context, &mut job);
+        let may_push = definition["permissions"]["contents"] == "write";
+        assert!(may_push || branches() == before, "{name} pushed without the permission");
         let changed = git(&self.workspace(), &["status", "--porcelain"]);
         assert_eq!(changed, "", "{name} changed the checkout: {}", job.log);
         job
@@ -113,7 +119,12 @@ impl Runner<'_> {
             match step["uses"].as_str().map(|action| action.split('@').next().unwrap()) {
                 None => outputs = self.shell(step, &context, job),
                 Some("actions/checkout") => self.checkout(&with("fetch-depth")),
-                Some("actions/cache") => outputs = restore(Path::new(&with("path"))),
+                Some("actions/cache/restore") if step["id"] == "reporter" => {
+                    outputs = restore(Path::new(&with("path")));
+                }
+                Some(action @ ("actions/cache/restore" | "actions/cache/save")) => {
+                    job.caches.push(format!("{action} {} {}", with("path"), with("key")));
+                }
                 Some("actions/upload-artifact") => {
                     let artifacts = self.artifacts(&self.run["run_id"].to_string());
                     copy_files(Path::new(&with("path")), &artifacts.join(with("name")));
@@ -159,13 +170,16 @@ impl Runner<'_> {
             .env("GITHUB_EVENT_PATH", self.disk.write("event", &self.run["event"].to_string()))
             .env("GITHUB_OUTPUT", self.disk.write(&outputs, ""))
             .env("GITHUB_STEP_SUMMARY", self.disk.path().join("summary"))
+            // Other tests need what the shared target folder has.
+            .env("PACELINE_CACHE_BUILDS", "6")
             .env("RUNNER_TEMP", self.temp())
             .env("XDG_CACHE_HOME", self.disk.path().join("cache"))
-            // Stands in for the cache of compiled dependencies.
+            // Stands in for the cache of builds.
             .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("my projéts"))
             .envs(entries(&step["env"]).map(|(name, value)| (name, expand(value, context))));
         let has_token = bash.get_envs().any(|(_, value)| value.is_some_and(|it| it == TOKEN));
-        let needs_token = ["fetch", "comment", "withdraw"].iter().any(|it| step["id"] == *it);
+        let needs_token =
+            ["fetch", "comment", "withdraw", "push"].iter().any(|it| step["id"] == *it);
         assert_eq!(has_token, needs_token, "no step that builds or measures may have the token");
         let run = finish(&mut bash);
         if job.code == 0 && step["continue-on-error"] != true {
@@ -185,6 +199,9 @@ impl Runner<'_> {
         let fetch = ["fetch", &depth, "origin", self.run["ref"].as_str().unwrap()];
         git(&Vec::from_iter(fetch.into_iter().filter(|word| *word != "--depth=0")));
         git(&["checkout", "--detach", "FETCH_HEAD"]);
+        if depth == "--depth=0" {
+            git(&["fetch", "--tags", "origin"]);
+        }
     }
 
     fn artifacts(&self, run: &str) -> PathBuf {
