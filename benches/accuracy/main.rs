@@ -4,6 +4,7 @@
 
 mod cargo_bench;
 mod contestants;
+mod culprits;
 mod pull_request;
 mod scores;
 mod shapes;
@@ -18,11 +19,13 @@ enum Part {
     Scores,
     /// Each tool's estimate on benchmarks that short turns can get wrong
     Shapes,
+    /// How often the edited function is the first cause, for slowdowns planted in a published crate
+    Culprits,
 }
 
 #[derive(Parser)]
 struct Options {
-    #[arg(value_enum, default_values = ["scores", "shapes"])]
+    #[arg(value_enum, default_values = ["scores", "shapes", "culprits"])]
     parts: Vec<Part>,
     /// For `scores`, how many pull requests change nothing. As many again change five benchmarks
     #[arg(long, default_value_t = 10)]
@@ -32,15 +35,19 @@ struct Options {
     criterion_seconds: f64,
     #[arg(long, default_value_t = fastrand::u64(..1_000_000))]
     seed: u64,
+    /// For `culprits`, only the slowdowns whose description contains this
+    #[arg(long, default_value = "")]
+    plant: String,
 }
 
 fn main() -> ExitCode {
     paceline_benches::main_with_reporter(|| {
-        let Options { parts, runs, criterion_seconds, seed } = Options::parse();
+        let Options { parts, runs, criterion_seconds, seed, plant } = Options::parse();
         for part in parts {
             match part {
                 Part::Scores => scores::print_table(runs, criterion_seconds, seed)?,
                 Part::Shapes => shapes::print_table(criterion_seconds)?,
+                Part::Culprits => culprits::print_table(&plant)?,
             }
             println!();
         }

@@ -35,12 +35,13 @@ impl Edit {
         for (name, percent) in BENCHMARKS.iter().zip(self.percents) {
             writeln!(
                 units,
-                "const {}: u32 = {};",
+                "pub const {}: u32 = {};",
                 name.to_uppercase(),
                 UNITS + UNITS * percent / 100
             )?;
         }
-        repository.write("units.rs", &units)?;
+        // In the library, since a new size in a bench target's own sources is no regression.
+        repository.write("src/units.rs", &units)?;
         let lines: String = (0..self.idle_lines)
             .map(|line| format!("let value = std::hint::black_box(value ^ {});\n", 977 * line))
             .collect();

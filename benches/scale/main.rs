@@ -2,6 +2,9 @@
 //!
 //! `cargo run --release -p paceline-benches --bin scale`
 
+mod history;
+mod untouched;
+
 use std::fs;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
@@ -17,7 +20,7 @@ use paceline_host::platform::process;
 
 #[derive(Parser)]
 struct Options {
-    #[arg(value_enum, default_values = ["diff", "build", "cold", "suite"])]
+    #[arg(value_enum, default_values = ["diff", "build", "cold", "suite", "programs", "history"])]
     parts: Vec<Part>,
 }
 
@@ -29,8 +32,12 @@ enum Part {
     Build,
     /// A cold `compare` of an unedited crate, beside a cold build with criterion
     Cold,
-    /// `compare` with 50 benchmarks and with 500
+    /// `compare` with 100 benchmarks and with 1,000, of which one is touched
     Suite,
+    /// Finding the difference between two programs of 30 MB
+    Programs,
+    /// `history show` of 5,000 commits and 500 benchmarks, in each format
+    History,
 }
 
 fn main() -> ExitCode {
@@ -41,7 +48,9 @@ fn main() -> ExitCode {
                 Part::Diff => diff()?,
                 Part::Build => build()?,
                 Part::Cold => cold()?,
-                Part::Suite => suite()?,
+                Part::Suite => untouched::suite()?,
+                Part::Programs => untouched::programs()?,
+                Part::History => history::history()?,
             };
         }
         ensure!(met, "a bar was missed");
@@ -136,25 +145,13 @@ fn bytes_in(folder: &Path) -> Result<u64> {
     Ok(listing.split_whitespace().next().context("`du` printed nothing")?.parse::<u64>()? * 1024)
 }
 
-fn suite() -> Result<bool> {
-    let seconds_each = |count: usize| {
-        let project = with_benchmarks(Harness::Paceline, count)?;
-        project.commit_base()?;
-        project.write("src/lib.rs", "// A harmless edit.")?;
-        let comparison = project.compare(&[])?;
-        let rows = comparison.benchmarks.iter();
-        let measured = rows.filter(|row| row.change.is_some() && !row.unchecked).count();
-        ensure!(measured == count, "only {measured} of {count} benchmarks were measured");
-        println!("{}", cargo_paceline::render::headline(&comparison));
-        anyhow::Ok(comparison.measuring_seconds / count as f64)
-    };
-    let (few, many) = (seconds_each(50)?, seconds_each(500)?);
-    let figures = format!("compare: {few:.2} s a benchmark among 50, and {many:.2} s among 500");
-    Ok(judge(&figures, "1.5 times", many < 1.5 * few))
+fn with_benchmarks(harness: Harness, count: usize) -> Result<Repository> {
+    with_benchmarks_and(harness, count, "")
 }
 
 /// Every fifty benchmarks are alike, so that only their number differs between suites.
-fn with_benchmarks(harness: Harness, count: usize) -> Result<Repository> {
+/// `more` is code that follows them.
+fn with_benchmarks_and(harness: Harness, count: usize, more: &str) -> Result<Repository> {
     let project = Repository::create("scale", harness)?;
     project.write("src/lib.rs", "")?;
     let source = format!(
@@ -168,6 +165,7 @@ fn with_benchmarks(harness: Harness, count: usize) -> Result<Repository> {
                     sorted
                 }}));
             }}
+            {more}
         }}
         criterion::criterion_group!(benches, all);
         criterion::criterion_main!(benches);"#

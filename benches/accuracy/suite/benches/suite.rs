@@ -5,8 +5,7 @@ use std::hint::black_box;
 
 use criterion::{BatchSize, Criterion, criterion_group, criterion_main};
 use suite::scrambled;
-
-include!("../units.rs");
+use suite::units::{ALLOCATE, BATCHED, LONG, PARSE, SEARCH, THREADS, TINY};
 
 fn repeat<T>(units: u32, mut unit: impl FnMut() -> T) {
     (0..black_box(units)).for_each(|_| drop(black_box(unit())));

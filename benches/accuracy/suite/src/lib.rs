@@ -1,6 +1,7 @@
 //! Workloads of several shapes. None shares hot code with another, so an edit to one is its own.
 
 mod idle;
+pub mod units;
 
 use std::collections::{BTreeSet, BinaryHeap};
 use std::hint::black_box;
