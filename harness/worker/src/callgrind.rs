@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::platform::valgrind::{ClientRequest, request};
+use crate::protocol::{decode, encode};
 use crate::sampling::MemoryMap;
 use paceline_host::observe::{Observer, Runnable};
 use paceline_host::platform::process::faults_of_children;
@@ -18,6 +19,18 @@ pub struct Bracketed {
     pub self_timed: bool,
     /// The benchmark ran another process, whose work the dumps miss.
     pub ran_processes: bool,
+}
+
+impl Bracketed {
+    pub fn write(&self, receipt: &Path) -> io::Result<()> {
+        let mut bytes = Vec::new();
+        encode(self, &mut bytes)?;
+        std::fs::write(receipt, bytes)
+    }
+
+    pub fn read(receipt: &Path) -> io::Result<Self> {
+        decode(&std::fs::read(receipt)?)
+    }
 }
 
 /// Runs the workload once, has Callgrind dump the costs of its timed code, and writes the receipt.
@@ -40,7 +53,7 @@ pub fn bracket(workload: &mut dyn Runnable, iterations: u64, receipt: &Path) -> 
         self_timed: pass.self_timed,
         ran_processes: faults_of_children(std::process::id()) != faults_before,
     };
-    std::fs::write(receipt, serde_json::to_vec(&bracketed)?)
+    bracketed.write(receipt)
 }
 
 /// Each thread has its own switch, so only the timing thread stops counting between sections.

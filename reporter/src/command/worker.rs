@@ -158,7 +158,7 @@ fn sample(program: &Program, plan: &SamplePlan) -> Result<Findings> {
 fn under_tool(program: &Program, iterations: u64, receipt: &Path) -> Result<Findings> {
     (0..iterations).try_for_each(|_| program.run_once(None, &mut ()).map(drop))?;
     let map = MemoryMap { executable: own_code(program)?, ..MemoryMap::default() };
-    std::fs::write(receipt, serde_json::to_vec(&Bracketed { map, ..Bracketed::default() })?)?;
+    Bracketed { map, ..Bracketed::default() }.write(receipt)?;
     Ok(Findings::default())
 }
 

@@ -1,6 +1,6 @@
 //! The socket between a coordinator and one worker.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 #[cfg(not(unix))]
 use std::net::TcpStream as Socket;
 #[cfg(unix)]
@@ -10,18 +10,20 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Reply;
+use super::{Reply, decode, encode};
 use crate::platform::socket::wait_for_input;
 
 /// Far above any real message, and low enough that a runaway peer cannot exhaust the memory.
-const MESSAGE_LIMIT: u64 = 256 << 20;
+const FRAME_LIMIT: u32 = 256 << 20;
+/// Each frame begins with its length.
+const LENGTH_BYTES: usize = size_of::<u32>();
 /// How long a message that has begun may pause, as a long one on a busy machine can.
 const STALL_LIMIT: Duration = Duration::from_secs(10);
 
 pub struct Channel {
     socket: BufReader<Connection>,
     /// Reused, so that talking between turns leaves the benchmark's heap alone.
-    line: Vec<u8>,
+    frame: Vec<u8>,
 }
 
 impl Channel {
@@ -34,53 +36,45 @@ impl Channel {
         #[cfg(not(unix))]
         socket.set_nodelay(true)?;
         let connection = Connection { socket, stall_limit: None };
-        Ok(Self { socket: BufReader::new(connection), line: Vec::with_capacity(4096) })
+        Ok(Self { socket: BufReader::new(connection), frame: Vec::with_capacity(4096) })
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        self.line.clear();
-        serde_json::to_writer(&mut self.line, message)?;
-        self.line.push(b'\n');
-        self.socket.get_mut().socket.write_all(&self.line)
+        self.frame.clear();
+        self.frame.extend([0; LENGTH_BYTES]);
+        encode(message, &mut self.frame)?;
+        let length = length_of(&self.frame[LENGTH_BYTES..]);
+        self.frame[..LENGTH_BYTES].copy_from_slice(&length);
+        self.socket.get_mut().socket.write_all(&self.frame)
     }
 
-    /// Samples' stacks follow the line as bytes, each after its length. They are megabytes.
+    /// Samples' stacks follow the message, each as a frame of its own. They are megabytes.
     pub fn send_reply(&mut self, reply: &Reply) -> io::Result<()> {
         self.send(reply)?;
         let Reply::Sampled(recording) = reply else { return Ok(()) };
         recording.samples.iter().try_for_each(|sample| {
             let socket = &mut self.socket.get_mut().socket;
-            socket.write_all(&(sample.stack.len() as u32).to_le_bytes())?;
+            socket.write_all(&length_of(&sample.stack))?;
             socket.write_all(&sample.stack)
         })
     }
 
     /// The next message, or `None` once the peer has gone.
     pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {
-        self.line.clear();
-        (&mut self.socket).take(MESSAGE_LIMIT).read_until(b'\n', &mut self.line)?;
-        if self.line.is_empty() { Ok(None) } else { Ok(Some(serde_json::from_slice(&self.line)?)) }
+        match read_frame(&mut self.socket, &mut self.frame) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
+            read => read.and_then(|()| decode(&self.frame)).map(Some),
+        }
     }
 
     pub fn receive_reply(&mut self) -> io::Result<Option<Reply>> {
         let mut reply = self.receive()?;
         if let Some(Reply::Sampled(recording)) = &mut reply {
             for sample in &mut recording.samples {
-                let length = self.bytes(4)?.try_into().expect("four bytes were read");
-                sample.stack = self.bytes(u32::from_le_bytes(length).into())?;
+                read_frame(&mut self.socket, &mut sample.stack)?;
             }
         }
         Ok(reply)
-    }
-
-    fn bytes(&mut self, count: u64) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        (&mut self.socket).take(count.min(MESSAGE_LIMIT)).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 == count {
-            Ok(bytes)
-        } else {
-            Err(io::ErrorKind::UnexpectedEof.into())
-        }
     }
 
     /// Waits up to `patience` for a message to begin, or for the peer to go. From then on, a
@@ -92,6 +86,22 @@ impl Channel {
         }
         wait_for_input(&self.socket.get_ref().socket, patience)
     }
+}
+
+fn length_of(frame: &[u8]) -> [u8; LENGTH_BYTES] {
+    u32::try_from(frame.len()).unwrap_or(u32::MAX).to_le_bytes()
+}
+
+fn read_frame(socket: &mut impl Read, frame: &mut Vec<u8>) -> io::Result<()> {
+    let mut length = [0; LENGTH_BYTES];
+    socket.read_exact(&mut length)?;
+    let length = u32::from_le_bytes(length);
+    if length > FRAME_LIMIT {
+        let why = format!("one claims to have {length} bytes");
+        return Err(io::Error::new(io::ErrorKind::InvalidData, why));
+    }
+    frame.resize(length as usize, 0);
+    socket.read_exact(frame)
 }
 
 /// A socket whose reads can give up.
@@ -158,7 +168,7 @@ mod tests {
     fn a_message_that_stalls_is_given_up() {
         let (near, mut far) = Socket::pair().unwrap();
         let mut near = Channel::over(near).unwrap();
-        far.write_all(b"{").unwrap();
+        far.write_all(&[1]).unwrap();
         near.socket.get_mut().stall_limit = Some(Duration::from_millis(1));
         assert_eq!(near.receive_reply().unwrap_err().kind(), io::ErrorKind::TimedOut);
     }

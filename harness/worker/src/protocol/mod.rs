@@ -1,12 +1,13 @@
 //! What the coordinator in `cargo paceline` and a benchmark process, its worker, say to each other.
 //!
-//! Each message is a line of JSON on a socket, because benchmarks print to stdout. A worker
+//! Messages go over a socket, because benchmarks print to stdout. A worker
 //! connects anew for each benchmark that it reaches, and waits inside it until it is told to leave.
 //! So it does not matter which process of a program, or which thread, registers a benchmark.
 //!
 //! The protocol has no version: the reporter compiles its own worker into every bench target.
 
 mod channel;
+mod encoding;
 mod inspection;
 mod session;
 
@@ -15,6 +16,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use channel::Channel;
+pub(crate) use encoding::{decode, encode};
 pub use inspection::Inspection;
 pub use session::{Served, Session, Turns};
 

@@ -61,7 +61,7 @@ pub struct Sample {
     pub stands_for: Duration,
     /// Those of the program's own code, even where the thread was in the kernel.
     pub registers: Registers,
-    /// The memory from the stack pointer upwards. It is sent as bytes, after the JSON.
+    /// The memory from the stack pointer upwards. It is sent as bytes, after the message.
     #[serde(skip)]
     pub stack: Vec<u8>,
 }

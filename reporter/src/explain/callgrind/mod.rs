@@ -242,7 +242,7 @@ fn bracket(
     {
         bail!(why);
     }
-    let bracketed: Bracketed = serde_json::from_str(&files::read_text(&receipt)?)?;
+    let bracketed = Bracketed::read(&receipt).context("the benchmark left no receipt")?;
     ensure!(!bracketed.ran_processes, "it runs other processes, whose work Callgrind does not see");
     let mut costs = dump::Costs::new();
     for file in files()?.iter().filter(|file| **file != receipt) {
