@@ -31,6 +31,19 @@ fn libtest_gives_each_target_its_own_rows() {
 }
 
 #[test]
+fn quiet_libtest_gives_the_same_names() {
+    let quiet = "running 8 tests
+        iii 3/8
+        test huge ... iitest small ... bench: 1.70 ns/iter (+/- 3.64)
+         5/8
+        broken --- FAILED
+        test last ... bench: 2.00 ns/iter (+/- 2.21)";
+    assert_eq!(times(quiet), ["small 1.70", "broken it failed", "last 2.00"]);
+    let error = try_read(&quiet.replace("running 8", "running 9")).unwrap_err();
+    assert!(format!("{error:#}").contains("1 of the tests"), "{error:#}");
+}
+
+#[test]
 fn divan_gives_the_median_of_each_leaf() {
     let expected = [
         "b::plain 605.60",

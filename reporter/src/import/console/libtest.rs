@@ -14,6 +14,12 @@ use crate::import::number::{DecimalMark, excerpt};
 static RUNNING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^Running\s+(.+)$"));
 static COUNT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^running\s+([0-9]{1,9})\s+tests?$"));
 static TEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"^test\s+(.+?)\s+(?:\.\.\.|…)\s*(.*)$"));
+/// Under `--quiet`, an ignored test is an `i`, and only a benchmark or a count ends the line.
+const IGNORED: &str = r"(?:test\s+\S+\s+\.\.\.\s*)?i";
+static ONE_IGNORED: LazyLock<Regex> = LazyLock::new(|| pattern(IGNORED));
+static ALL_IGNORED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r"^((?:{IGNORED})+)(?:\s+[0-9]+/[0-9]+|(test\s.*))?$")));
+static QUIETLY_FAILED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\S+)\s+---\s+(FAILED)$"));
 /// It prints no decimals or two, so three can only be thousands that were grouped with a point.
 static RESULT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"bench:\s*([0-9][0-9,]*(?:\.[0-9]{1,2})?)\s+ns/iter\s+\(\+/-\s*[0-9,.]+\)")
@@ -41,6 +47,11 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn add(&mut self, line: &'a Line) -> Result<()> {
         let mut text = line.text.trim();
+        if let Some(ignored) = ALL_IGNORED.captures(text).filter(|_| self.waiting.is_none()) {
+            self.count_off(ONE_IGNORED.find_iter(&ignored[1]).count());
+            text = ignored.get(2).map_or("", |rest| rest.as_str());
+        }
+        let test = || TEST.captures(text).or_else(|| QUIETLY_FAILED.captures(text));
         if let Some(running) = RUNNING.captures(text) {
             self.end_section()?;
             self.current.title = Some(running[1].to_owned());
@@ -52,14 +63,16 @@ impl<'a> Reader<'a> {
         } else if text.starts_with("test result:") {
             self.expected = None;
             self.end_section()?;
-        } else if let Some((name, rest)) =
-            TEST.captures(text).and_then(|it| it.get(1).zip(it.get(2)))
-        {
+        } else if let Some((name, rest)) = test().and_then(|it| it.get(1).zip(it.get(2))) {
             self.check_has_result()?;
-            self.expected.iter_mut().for_each(|(_, left)| *left = left.saturating_sub(1));
+            self.count_off(1);
             (self.waiting, text) = (Some((line, name.as_str())), rest.as_str());
         }
         self.add_result(text)
+    }
+
+    fn count_off(&mut self, tests: usize) {
+        self.expected.iter_mut().for_each(|(_, left)| *left = left.saturating_sub(tests));
     }
 
     fn add_result(&mut self, text: &str) -> Result<()> {
