@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use paceline_model::BenchmarkKey;
+use paceline_model::{BenchmarkKey, SkippedTarget};
 use paceline_worker::protocol::{Announcement, Turn};
 
 use crate::aggregate::Mean;
@@ -72,6 +72,15 @@ pub struct TargetEvidence {
 }
 
 impl TargetEvidence {
+    /// It ran, and had no benchmark on either side, as when a feature holds them all.
+    pub fn skipped_as_empty(&self) -> Option<SkippedTarget> {
+        const REASON: &str =
+            "it has no benchmarks in this build; if a feature holds them, name it with --features";
+        let is_empty =
+            self.built.head && self.faults == Sides::default() && self.listed == Sides::default();
+        Some(self.key.as_bench().filter(|_| is_empty)?.skipped(REASON))
+    }
+
     /// For a failure in a process that was not timed. It does nothing for another target's row.
     pub fn fail_on_head(&mut self, key: &BenchmarkKey, message: &str) {
         let rows = self.rows.iter_mut().filter(|row| self.key.benchmark(&row.name) == *key);

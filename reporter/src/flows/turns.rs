@@ -115,11 +115,13 @@ impl Flow<'_> {
             }
         }
         process::check_interrupt()?;
+        let empty = paired.evidence.targets.iter().filter_map(TargetEvidence::skipped_as_empty);
+        let skipped = builds.head.skipped.iter().cloned().chain(empty).collect();
         Ok(Measured {
             paired,
             seconds: lab.now(),
             warnings: [&builds.base.warnings[..], &builds.head.warnings].concat(),
-            skipped: builds.head.skipped.clone(),
+            skipped,
         })
     }
 

@@ -106,12 +106,15 @@ fn what_cannot_be_measured_is_named_and_only_a_new_fault_stops_the_rest() {
         .write("stopwatch/src/lib.rs", "pub fn main() { loop {} }")
         .write("benches/other.rs", "fn main() { stopwatch::main() }")
         .write("benches/stale.rs", &libtest("gone()"))
-        .write("benches/sound.rs", &libtest(""))
+        // It builds only if no crate of the harness lets integers be compared with other types.
+        .write("benches/sound.rs", &libtest("assert_eq!(Vec::<u8>::new(), [])"))
         .commit();
     let result = project.compare(&["--base=HEAD"]).exits(0);
     assert_eq!(result.verdicts(), ["kept unchanged"]);
     let skipped = &result.json()["skipped"];
     assert_eq!([&skipped[0]["harness"], &skipped[1]["target"]], ["stopwatch", "stale"]);
+    assert_eq!(skipped[2]["target"], "sound");
+    assert!(skipped[2]["reason"].as_str().unwrap().contains("no benchmarks in this build"));
     let settings =
         cargo_paceline::settings::Settings::parse(skipped[0]["command"].as_str().unwrap());
     assert_eq!(

@@ -14,6 +14,12 @@ pub mod stats;
 pub use bench::{Bencher, black_box};
 pub use expansion::*;
 
+/// The real crate has these names here too, and editors suggest `test::test::Bencher`.
+pub mod test {
+    pub use crate::Bencher;
+    pub use crate::expansion::*;
+}
+
 /// This crate's own source files.
 #[cfg(feature = "sources")]
 #[doc(hidden)]

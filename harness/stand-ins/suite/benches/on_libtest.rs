@@ -28,7 +28,7 @@ fn is_never_run() {
 
 mod nested {
     /// It can hold the `Bencher`, whose type has no lifetime of its own.
-    struct Holder<'a>(&'a mut test::Bencher);
+    struct Holder<'a>(&'a mut test::test::Bencher);
 
     #[bench]
     fn elsewhere(bencher: &mut test::Bencher) -> Result<(), String> {

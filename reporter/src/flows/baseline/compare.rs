@@ -77,12 +77,14 @@ impl Flow<'_> {
 
     fn against_run(&self, mut stored: Run, label: &str) -> Result<Comparison> {
         let head = self.measure_head()?;
+        let has_stored_rows = |target: &SkippedTarget| {
+            let is_its = |row: &Benchmark| Workload::of(&row.key).is_some_and(|it| it.is(target));
+            stored.benchmarks.iter().any(is_its)
+        };
+        let empty = Vec::from_iter(head.empty.iter().filter(|it| !has_stored_rows(it)).cloned());
         // A `#[bench]` target that has stored rows has not merely gone stale.
         for skipped in &head.run.skipped {
-            let is_its = |row: &Benchmark| Workload::of(&row.key).is_some_and(|it| it.is(skipped));
-            if let Some(error) =
-                build_error(skipped).filter(|_| stored.benchmarks.iter().any(is_its))
-            {
+            if let Some(error) = build_error(skipped).filter(|_| has_stored_rows(skipped)) {
                 let SkippedTarget { package, target, .. } = skipped;
                 bail!("the head's bench target {package}/{target} does not build: {error}");
             }
@@ -106,6 +108,7 @@ impl Flow<'_> {
 
         add_once(&mut comparison.warnings, turns.warnings);
         add_once(&mut comparison.skipped, skipped);
+        add_once(&mut comparison.skipped, empty);
         if let Some(first) = unmatched.first().filter(|_| self.is_whole_suite()) {
             comparison.warnings.push(format!(
                 "{} of the baseline's imported rows, such as `{}`, match no benchmark and were not compared",

@@ -5,12 +5,13 @@ mod save;
 
 use anyhow::Result;
 use paceline_model::baseline;
-use paceline_model::{BenchmarkKey, Run};
+use paceline_model::{BenchmarkKey, Run, SkippedTarget};
 
 use super::Flow;
 use super::progress::Meter;
 use super::turns::check_started;
 use crate::comparison::Side;
+use crate::evidence::TargetEvidence;
 use crate::git::Repository;
 use crate::measure::Processes;
 use crate::measure::lab::Lab;
@@ -25,6 +26,8 @@ pub(super) struct Head {
     unselected: Vec<Workload>,
     /// Targets that ended before their final summary.
     cut_short: Vec<Workload>,
+    /// Targets with no benchmark. They are not in the run's `skipped`, which would keep their stored rows.
+    empty: Vec<SkippedTarget>,
     /// The seconds of the budget that went on timing.
     spent: f64,
 }
@@ -81,9 +84,11 @@ impl Flow<'_> {
             testbed: run.testbed.clone(),
         };
         self.keep_profiles(&[("head", &side, run.benchmarks.iter().collect())]);
+        let empty = evidence.targets.iter().filter_map(TargetEvidence::skipped_as_empty).collect();
         let cut_short = evidence.targets.into_iter().filter(|target| !target.summarised.head);
         Ok(Head {
             run,
+            empty,
             spent: evidence.spent,
             unselected: build.unselected,
             cut_short: cut_short.map(|target| target.key).collect(),
