@@ -4,6 +4,8 @@
 //! is compared, and the second half is what that leaves of the whole. Only where that is in doubt
 //! is the second half compared too. A range that cannot be halved is always compared itself, so no
 //! commit is blamed by inference.
+//!
+//! A half that is faster is followed too, since undoing one slowdown can hide another beside it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -68,6 +70,20 @@ pub struct Found {
     pub remainders: Vec<Remainder>,
 }
 
+impl Found {
+    /// Takes in a second search, in the benchmarks for which that has a suspect.
+    pub fn add(&mut self, mut second: Self) {
+        let keys = Keys::from_iter(second.suspects.iter().map(|it| it.key.clone()));
+        self.remainders.retain(|it| !keys.contains(&it.key));
+        self.remainders.extend(second.remainders.into_iter().filter(|it| keys.contains(&it.key)));
+        let place = |it: &Suspect| (it.head, it.base, it.key.clone());
+        second.suspects.append(&mut self.suspects);
+        second.suspects.sort_by_key(place);
+        second.suspects.dedup_by_key(|it| place(it));
+        self.suspects = second.suspects;
+    }
+}
+
 /// Whether measuring it again could settle it.
 pub fn is_unsettled(finding: &Finding, repeats: usize) -> bool {
     finding.verdict == Verdict::Inconclusive
@@ -81,7 +97,7 @@ impl Finding {
         self.threshold.ln_1p()
     }
 
-    fn is_worth_following(&self) -> bool {
+    fn is_suspect(&self) -> bool {
         self.verdict == Verdict::Slower
             || self.verdict == Verdict::Inconclusive
                 && self.ratio.log >= SUSPECT_SHARE * self.limit()
@@ -99,7 +115,9 @@ impl Finding {
 
     /// The finding for a ratio that was worked out and not measured, if it leaves no doubt.
     fn inferred(&self, ratio: Ratio) -> Option<Self> {
-        let verdict = if ratio.high() < self.limit() {
+        let verdict = if ratio.log <= -self.limit() && ratio.high() < 0.0 {
+            Verdict::Faster
+        } else if ratio.high() < self.limit() {
             Verdict::Unchanged
         } else if ratio.log >= self.limit() && ratio.low() > 0.0 {
             Verdict::Slower
@@ -158,24 +176,26 @@ impl<O: Oracle> Search<'_, O> {
         &mut self,
         good: usize,
         bad: usize,
-        slower: Findings,
+        mut changed: Findings,
         skipped: BTreeSet<usize>,
     ) -> Result<()> {
-        if slower.is_empty() {
+        if changed.is_empty() {
             return Ok(());
         }
         let Some(middle) = midpoint(good, bad, &skipped) else {
-            let findings = self.measure(good, bad, slower.keys().cloned().collect())?;
+            changed.retain(|_, finding| finding.is_suspect());
+            let findings = self.measure(good, bad, changed.keys().cloned().collect())?;
             let suspect = |(key, finding)| Suspect { base: good, head: bad, key, finding };
-            let followed = self.keep_slower(good, bad, findings);
-            self.refuted.extend(slower.into_keys().filter(|key| !followed.contains_key(key)));
+            let mut followed = self.keep_changed(good, bad, findings);
+            followed.retain(|_, finding| finding.is_suspect());
+            self.refuted.extend(changed.into_keys().filter(|key| !followed.contains_key(key)));
             self.suspects.extend(followed.into_iter().map(suspect));
             return Ok(());
         };
-        let first = self.estimate(good, middle, &slower)?;
+        let first = self.estimate(good, middle, &changed)?;
         let (mut second, mut doubtful, mut unmeasured) =
             <(Findings, Findings, Findings)>::default();
-        for (key, whole) in slower {
+        for (key, whole) in changed {
             match first.get(&key).map(|it| whole.inferred(whole.ratio - it.ratio)) {
                 Some(Some(rest)) => second.insert(key, rest),
                 Some(None) => doubtful.insert(key, whole),
@@ -184,19 +204,19 @@ impl<O: Oracle> Search<'_, O> {
         }
         second.extend(self.estimate(middle, bad, &doubtful)?);
 
-        let first = self.keep_slower(good, middle, first);
+        let first = self.keep_changed(good, middle, first);
         self.narrow(good, middle, first, skipped.clone())?;
-        let second = self.keep_slower(middle, bad, second);
+        let second = self.keep_changed(middle, bad, second);
         self.narrow(middle, bad, second, skipped.clone())?;
         self.narrow(good, bad, unmeasured, skipped.into_iter().chain([middle]).collect())
     }
 
-    fn keep_slower(&mut self, base: usize, head: usize, mut findings: Findings) -> Findings {
+    fn keep_changed(&mut self, base: usize, head: usize, mut findings: Findings) -> Findings {
         findings.retain(|key, finding| {
-            if !finding.is_worth_following() && finding.ratio.low() > 0.0 {
+            if !finding.is_suspect() && finding.ratio.low() > 0.0 {
                 self.slight.push((key.clone(), base, head));
             }
-            finding.is_worth_following()
+            finding.is_suspect() || finding.verdict == Verdict::Faster
         });
         findings
     }

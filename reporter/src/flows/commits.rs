@@ -56,7 +56,7 @@ fn requests(base: &str, head: &str) -> Sides<SideRequest> {
 }
 
 /// Makes an error the outer one where it is not the commits' fault.
-fn by_fault(result: Result<Comparison>) -> Result<Result<Comparison>> {
+pub(super) fn by_fault<T>(result: Result<T>) -> Result<Result<T>> {
     process::check_interrupt()?;
     match result {
         Err(error) if FULL_DISK.iter().any(|it| format!("{error:#}").contains(it)) => Err(error),

@@ -117,6 +117,12 @@ fn several_culprits_come_oldest_first_even_beside_an_improvement() {
 }
 
 #[test]
+fn a_slowdown_that_was_undone_hides_no_later_one() {
+    let found = commits(16, &[(3, "w", 0.4), (10, "w", -0.4), (14, "w", 0.1)]).search();
+    assert_eq!(culprits(&found), [(2, 3, "w"), (13, 14, "w")]);
+}
+
+#[test]
 fn commits_that_do_not_build_are_stepped_over() {
     let with_broken = |broken: &[usize]| {
         let mut commits =
