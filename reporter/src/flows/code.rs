@@ -50,7 +50,7 @@ pub(super) fn find(builds: Sides<&Build>, scope: &Scope, settings: &Settings) ->
             let allowance = settings.budget.map(|budget| allowance(budget.0));
             let mut trace =
                 reach::find(builds, executables, &difference, scope, settings, allowance)?;
-            if !(difference.is_linked_alike && are_run_alike(builds, executables)) {
+            if !(difference.is_linked_alike && are_run_alike(builds, executables, &difference)) {
                 trace.benchmarks.iter_mut().for_each(|(_, reach)| *reach = Reach::Own);
             }
             Ok(trace)
@@ -70,8 +70,13 @@ pub(super) fn find(builds: Sides<&Build>, scope: &Scope, settings: &Settings) ->
     Ok(codes)
 }
 
-/// Whether all that is not in the programs is the same: variables, runner, toolchain and flags.
-fn are_run_alike(builds: Sides<&Build>, executables: Sides<&Executable>) -> bool {
+/// Whether all that is not in the programs is the same: variables, runner, which shared libraries
+/// are loaded, toolchain and flags.
+fn are_run_alike(
+    builds: Sides<&Build>,
+    executables: Sides<&Executable>,
+    difference: &Difference,
+) -> bool {
     let surroundings = |side: Which, with_package: bool| {
         let (build, executable) = (builds[side], executables[side]);
         let ids = Ids { folders: build.folders(), ..Ids::default() };
@@ -84,6 +89,9 @@ fn are_run_alike(builds: Sides<&Build>, executables: Sides<&Executable>) -> bool
         (
             BTreeMap::from_iter(variables),
             Vec::from_iter(executable.runner.iter().map(neutral)),
+            Vec::from_iter(
+                difference.programs[side].shared_libraries.iter().map(|it| ids.name_of(it)),
+            ),
             (&build.variant.environment, &build.testbed.toolchain, &build.testbed.flags),
         )
     };

@@ -163,3 +163,19 @@ fn a_new_version_alone_changes_nothing_though_it_renames_the_build_scripts_folde
     let comparison = project.compare(&["--base=HEAD"]).exits(0).json();
     assert_eq!(comparison["benchmarks"][0]["code"], "same");
 }
+
+#[test]
+fn another_folder_of_shared_libraries_is_a_change() {
+    let project = Project::with_benches(r#"cost!("a", 100);"#);
+    let script = |folder| {
+        format!(
+            r#"fn main() {{ println!("cargo:rustc-link-arg=-Wl,-rpath,{{}}/{folder}", env!("CARGO_MANIFEST_DIR")) }}"#
+        )
+    };
+    project.write("build.rs", &script("v1")).commit();
+    let code = || project.compare(&["--base=HEAD"]).exits(0).json()["benchmarks"][0]["code"].take();
+    project.write("build.rs", &(script("v1") + "\n"));
+    assert_eq!(code(), "same");
+    project.write("build.rs", &script("v2"));
+    assert_eq!(code(), "changed");
+}

@@ -56,6 +56,13 @@ impl<'data> ElfFile<'data> {
         Ok(Self { bytes, entry, sections, symbols, machine, relocation_sections })
     }
 
+    /// The shared libraries that an executable asks the loader for, and the folders to look in.
+    pub fn shared_libraries(&self) -> Result<Vec<String>> {
+        let table = self.sections.dynamic_table(LE, self.bytes)?;
+        let named = table.iter().filter(|it| it.is_string());
+        named.map(|it| Ok(String::from_utf8_lossy(table.string(it)?).into_owned())).collect()
+    }
+
     pub fn name_of(&self, symbol: &Symbol) -> Result<&'data [u8]> {
         Ok(self.symbols.symbol_name(LE, symbol)?)
     }

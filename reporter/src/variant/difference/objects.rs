@@ -44,7 +44,8 @@ fn link(executable: &ElfFile<'_>, objects: &[ElfFile<'_>]) -> Result<Program> {
     }
     linker.atoms[main].references.push(Reference { target: constructors, ..Reference::default() });
     linker.name_atoms(executable)?;
-    let mut program = Program { atoms: linker.atoms, main, entry: executable.entry };
+    let (entry, shared_libraries) = (executable.entry, executable.shared_libraries()?);
+    let mut program = Program { atoms: linker.atoms, main, entry, shared_libraries };
     program.forget_locations();
     Ok(program)
 }

@@ -9,6 +9,8 @@ pub struct Program {
     pub main: usize,
     /// The address of the executable's first instruction.
     pub entry: u64,
+    /// The names that it gives the loader: those of libraries, and of folders to find them in.
+    pub shared_libraries: Vec<String>,
 }
 
 /// The smallest thing that a linker keeps or drops: a section, or one constant of a mergeable one.
