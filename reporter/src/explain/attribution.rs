@@ -77,21 +77,13 @@ impl<'a> Attribution<'a> {
             renamed[side] =
                 call_sites::correct(paths[side], side, &self.sources, &self.symbols[side]);
         }
-        let Sides { base, head } = paths;
-        renamed.head.extend(call_sites::follow_other_side(
-            head,
-            base,
-            Which::Head,
-            &self.sources,
-            &self.symbols.head,
-        ));
-        renamed.base.extend(call_sites::follow_other_side(
-            base,
-            head,
-            Which::Base,
-            &self.sources,
-            &self.symbols.base,
-        ));
+        let mut follow = |side, own: &mut [CallPath], others: &[CallPath]| {
+            let (sources, symbols) = (&self.sources, &self.symbols[side]);
+            renamed[side]
+                .extend(call_sites::follow_other_side(own, others, side, sources, symbols));
+        };
+        follow(Which::Head, paths.head, paths.base);
+        follow(Which::Base, paths.base, paths.head);
         renamed
     }
 

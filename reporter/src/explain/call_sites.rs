@@ -9,10 +9,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use paceline_host::observe::{CallPath, Frame};
+use paceline_profile::names;
 
 use super::symbol_table::SymbolTable;
 use crate::sides::Which;
-use crate::variant::sources::{Definition, Sources, bare_name};
+use crate::variant::sources::{Definition, Sources, Status, bare_name};
 
 #[derive(Clone)]
 enum Correction {
@@ -33,7 +34,7 @@ pub fn correct(
     for path in paths.iter_mut() {
         for depth in (1..path.frames.len()).rev() {
             let (caller, callee) = (&path.frames[depth - 1], &path.frames[depth]);
-            if callee.is_inlined || callee.module.is_some() {
+            if callee.is_inlined || caller.module.is_some() {
                 continue;
             }
             let correction = known
@@ -102,11 +103,12 @@ fn correction(
     symbols: &SymbolTable,
 ) -> Option<Correction> {
     let file = sources.file_of(side, caller)?;
-    let path = called_at(file.line(side, caller.line.as_ref()?.1)?, caller.column)?;
+    let line = file.line(side, caller.line.as_ref()?.1)?;
+    let Call { path, is_method } = called_at(line, caller.column)?;
     let name = bare_name(path);
     // An inlined function would be the caller itself.
     if [callee, caller].iter().any(|it| bare_name(&it.function) == name) {
-        return namesake(path, [caller, callee], symbols);
+        return namesake(path, [caller, callee], symbols).filter(|_| callee.module.is_none());
     }
     let mut named = sources.named(side, name, sources.file_of(side, callee));
     if named.is_empty() {
@@ -122,8 +124,16 @@ fn correction(
         return Some(Correction::Merged(frame_of(alias)));
     }
     let called = definition.as_deref()?;
-    match &Vec::from_iter(symbols.with_bare_name(name))[..] {
-        [own] if called.mentions(bare_name(&callee.function)) => {
+    // No source names the `memset` or the `free` that the compiler ends a function with. The C
+    // library adds underscores to its own names, so a call straight to it must be ruled out.
+    let is_system = callee.module.is_some() || names::is_standard(&callee.function);
+    let hides_an_edit =
+        is_system && called.status != Status::Unedited && !callee.function.ends_with(name);
+    let namesakes = Vec::from_iter(symbols.with_bare_name(name));
+    let fitting = Vec::from_iter(namesakes.iter().copied().filter(|it| called.could_be(it, None)));
+    let candidates = if fitting.len() == 1 { fitting } else { namesakes };
+    match candidates[..] {
+        [own] if called.mentions(bare_name(&callee.function)) || hides_an_edit => {
             Some(Correction::Jumped(frame_of(own)))
         }
         // A private function that was merged leaves no symbol behind.
@@ -135,7 +145,9 @@ fn correction(
                 None => name.to_owned(),
             };
             let is_trait_method = callee.function.starts_with('<');
-            (!is_trait_method).then(|| Correction::Merged(frame_of(&function)))
+            // A method's name may be that of any type's, and so proves little.
+            let is_plausible = !is_trait_method && (!is_method || kept.shares_impl_with(called));
+            is_plausible.then(|| Correction::Merged(frame_of(&function)))
         }
         _ => None,
     }
@@ -166,14 +178,20 @@ fn first_line(definition: &Definition, side: Which) -> Option<(Arc<str>, u32)> {
     Some((file, *definition.lines[side].as_ref()?.start() as u32))
 }
 
-/// The path in a call such as `a::b::<T>(…)` that begins at this column.
-fn called_at(line: &str, column: u32) -> Option<&str> {
+struct Call<'a> {
+    path: &'a str,
+    is_method: bool,
+}
+
+/// A call such as `a::b::<T>(…)` that begins at this column.
+fn called_at(line: &str, column: u32) -> Option<Call<'_>> {
     let (start, _) = line.char_indices().nth((column as usize).checked_sub(1)?)?;
     let rest = &line[start..];
     let (path, after) =
         rest.split_at(rest.find(|it: char| !it.is_alphanumeric() && !"_:".contains(it))?);
     let is_call = after.starts_with('(') || path.ends_with("::") && after.starts_with('<');
-    Some(path.trim_end_matches(':')).filter(|path| is_call && !path.is_empty())
+    let (path, is_method) = (path.trim_end_matches(':'), line[..start].ends_with('.'));
+    (is_call && !path.is_empty()).then_some(Call { path, is_method })
 }
 
 #[cfg(test)]
@@ -184,6 +202,7 @@ mod tests {
     fn only_a_call_that_begins_at_the_column_counts() {
         let line = "é + a::b(x).sum::<u8>() + m!(y) + z";
         let found = [5, 13, 27, 35, 0, 99].map(|column| called_at(line, column));
-        assert_eq!(found, [Some("a::b"), Some("sum"), None, None, None, None]);
+        let found = found.map(|call| call.map(|it| (it.path, it.is_method)));
+        assert_eq!(found, [Some(("a::b", false)), Some(("sum", true)), None, None, None, None]);
     }
 }

@@ -27,6 +27,8 @@ pub fn poll() -> u64 {
     black_box(3)
 }
 pub fn encode() -> Vec<u8> { Vec::with_capacity(4000) }
+#[inline(never)]
+pub fn clear(buffer: &mut [u8; 1 << 18]) { buffer[..512].fill(0) }
 pub trait Codec { fn pack(&self) -> u64; }
 pub struct Careful;
 pub struct Quick;
@@ -53,6 +55,7 @@ const BENCHES: &str = r#"
     runs!("new", demo::NS, demo::scan());
     runs!("sleep", demo::NS, demo::poll());
     runs!("method", demo::NS, { use demo::Codec; demo::Quick.pack() });
+    let mut buffer = [1; 1 << 18]; runs!("ends in libc", demo::NS, demo::clear(&mut buffer));
     runs!("memory", 1000, demo::encode());
 "#;
 
@@ -82,6 +85,7 @@ fn each_kind_of_edit_is_named_and_memory_is_counted_with_no_allocator_added() {
             "    std::thread::sleep(std::time::Duration::from_micros(1));\n    3",
         )
         .replace("(100)", "(3000)")
+        .replace("[..512]", "")
         .replace("4000", "8000");
     let remember = "#[inline(never)]\nfn remember(word: &str) -> usize { black_box(word.repeat(300)).len() }\n";
     let json = project.write("src/lib.rs", &(edited + remember)).compare(&[]).exits(1).json();
@@ -110,6 +114,8 @@ fn each_kind_of_edit_is_named_and_memory_is_counted_with_no_allocator_added() {
     assert_eq!(lookup["machine_code"]["hunks"].is_array(), has_program("objdump"));
 
     assert_eq!(row(&json, "method")["causes"][0]["function"], "<demo::Quick as demo::Codec>::pack");
+
+    assert_eq!(row(&json, "ends in libc")["causes"][0]["function"], "demo::clear");
 
     let new = &row(&json, "new")["causes"][0];
     assert_eq!((&new["function"], &new["presence"]), (&json!("demo::remember"), &json!("new")));
