@@ -211,6 +211,9 @@ pub struct Row {
     /// The pull request edits the sources of its bench target.
     #[serde(default, skip_serializing_if = "is_default")]
     pub edited: bool,
+    /// Each side ran its own version of the benchmark, so an edit to that may hide or cause a change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub own_sources: bool,
     /// The pull request's own settings would let it pass, so the label accepts it whatever its verdict.
     #[serde(default, skip_serializing_if = "is_default")]
     pub fails_by_base_settings: bool,
@@ -266,6 +269,7 @@ impl Row {
             unchecked: false,
             base_failed: false,
             edited: false,
+            own_sources: false,
             fails_by_base_settings: false,
             code: None,
             metric: metric.to_owned(),

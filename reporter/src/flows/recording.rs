@@ -245,6 +245,10 @@ impl Recorder<'_> {
             let is_missing =
                 |key: &&BenchmarkKey| comparison.benchmarks.iter().all(|it| it.key != **key);
             own.iter().filter(is_missing).for_each(|key| record.insert(key, Entry::Unmeasured));
+            // Two versions of a benchmark say less than the steps, each of which ran one version.
+            for row in comparison.benchmarks.extract_if(.., |row| row.own_sources) {
+                record.insert(&row.key, Entry::BaseFailed);
+            }
             self.keep(record)?;
             // What gave no number now would give none in a repeat.
             own.retain(|key| {

@@ -2,6 +2,8 @@
 //!
 //! A bench target's sources are the files that the compiler read for it, and the data that they
 //! name. A file that a library uses too is the library's, or its change would be on both sides.
+//!
+//! With the builds swapped, the same code puts the base's sources in the head's copy.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -250,7 +252,7 @@ impl BenchSources {
 fn changed_files(builds: Sides<&Build>, repository: &Repository) -> Result<BTreeSet<PathBuf>> {
     let commits = builds.map(|build| build.variant.source.commit());
     let mut changed = repository.changed_files(commits.base, commits.head)?;
-    if commits.head.is_none() {
+    if commits.both().is_none() {
         changed.extend(repository.untracked_files()?);
     }
     let mut files = BTreeSet::new();

@@ -276,6 +276,12 @@ impl<'a> Builder<'a> {
         let mut scratch = Scratch::new(checkout, self.project, role.side(), slot)?;
         scratch.mirror(&self.stand_ins, &self.settings.build.shared)?;
         build.tree = scratch.root.clone();
+        if let Some(sources) = &build.variant.bench_sources {
+            scratch.forget_listing()?;
+            scratch.manifests.extend(sources.new_manifests(&scratch.root));
+            let workspace = self.project.root.strip_prefix(checkout)?;
+            sources.copy_to(&scratch.root, workspace, &scratch.manifests)?;
+        }
         Ok(Some(scratch))
     }
 

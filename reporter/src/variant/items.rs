@@ -9,6 +9,9 @@ use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 use super::named_paths::is_rust;
 
+/// Criterion's methods whose first argument names a benchmark or a group.
+const NAMING_METHODS: [&str; 2] = ["benchmark_group", "bench_function"];
+
 /// A function, constant, type or macro, with its attributes. A module, `impl` or trait is not one,
 /// but holds them.
 #[derive(Debug)]
@@ -53,14 +56,21 @@ pub fn parse(source: &str) -> Option<Vec<Item>> {
 }
 
 /// What is between the quotes of each string literal outside tests, with escapes as they are written.
+/// The names of benchmarks are left out.
 pub fn strings(source: &str) -> Vec<String> {
     let (mut strings, mut streams) = (Vec::new(), Vec::from_iter(source.parse::<TokenStream>()));
     while let Some(stream) = streams.pop() {
         let mut tokens = without_documentation(stream).into_iter();
         while let Some(token) = tokens.next() {
             match token {
-                TokenTree::Group(group) if is_for_tests(&group) => _ = tokens.find(is_end),
+                TokenTree::Group(group) if is_test_attribute(&group) => _ = tokens.find(is_end),
                 TokenTree::Group(group) => streams.push(group.stream()),
+                TokenTree::Ident(name) if NAMING_METHODS.iter().any(|it| name == it) => {
+                    if let Some(TokenTree::Group(arguments)) = tokens.next() {
+                        let is_name = |it: &TokenTree| matches!(it, TokenTree::Literal(_));
+                        streams.push(arguments.stream().into_iter().skip_while(is_name).collect());
+                    }
+                }
                 TokenTree::Literal(literal) => {
                     let text = literal.to_string();
                     let quoted = text.split_once('"').and_then(|(_, rest)| rest.rsplit_once('"'));
@@ -73,7 +83,7 @@ pub fn strings(source: &str) -> Vec<String> {
     strings
 }
 
-fn is_for_tests(attribute: &Group) -> bool {
+fn is_test_attribute(attribute: &Group) -> bool {
     attribute.delimiter() == Delimiter::Bracket
         && ["test", "cfg(test)"].contains(&&*attribute.stream().to_string().replace(' ', ""))
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use cargo_metadata::{DependencyKind, Metadata, Package};
+use cargo_metadata::{DependencyKind, Metadata, Package, Target};
 
 use super::Build;
 use crate::sides::Sides;
@@ -64,11 +64,22 @@ impl LibraryFiles {
 
 /// An application is unpublished and has no dependents too, so the name must say it as well.
 pub fn is_helper(package: &Package, workspace: &Metadata) -> bool {
-    let is_for_benches =
-        |it: &Package| it.name.contains("bench") && it.publish.as_ref().is_some_and(Vec::is_empty);
+    let is_for_benches = |it: &Package| {
+        it.publish.as_ref().is_some_and(Vec::is_empty)
+            && (it.name.contains("bench") || is_test_support(it, workspace))
+    };
     let others = || workspace.packages.iter().filter(|other| !is_for_benches(other));
     let mut needed = others().flat_map(|other| &other.dependencies);
     is_for_benches(package)
         && others().next().is_some()
         && !needed.any(|it| it.name == *package.name && it.kind != DependencyKind::Development)
+}
+
+/// One with benchmarks of its own is what those measure.
+fn is_test_support(package: &Package, workspace: &Metadata) -> bool {
+    let mut words = package.name.split(['-', '_']);
+    let mut needed = workspace.packages.iter().flat_map(|other| &other.dependencies);
+    words.any(|word| word.starts_with("test") || word.starts_with("fixture"))
+        && !package.targets.iter().any(Target::is_bench)
+        && needed.any(|it| it.name == *package.name)
 }

@@ -5,8 +5,8 @@
 //! 1. It gets a slot of the `cache`, which is the one that it had before if that is still there.
 //!    The source goes into the slot's copy (`scratch`): a commit is exported, and the working tree is
 //!    mirrored (`working_tree`). The user's files are never written. The project's `setup` runs in a
-//!    commit's copy, or in the working tree before it is mirrored. A commit may then get the head's
-//!    `bench_sources`, and some `ignored` files.
+//!    commit's copy, or in the working tree before it is mirrored. The copy may then get the other
+//!    side's `bench_sources`, and a commit's some `ignored` files.
 //! 2. If the side's Rust is too old for the harness, another takes its place (`tools`).
 //! 3. Cargo resolves the workspace (`resolution`), and the `lockfile` shows which harnesses it uses.
 //!    The reporter's `stand_ins` replace them, so both sides have the same timed loops and speak the
@@ -109,7 +109,7 @@ pub struct Variant {
     pub layout: LayoutSettings,
     /// Packages that get one codegen unit, whatever `layout` and the profile say.
     pub one_unit_packages: BTreeSet<String>,
-    /// For a commit, these take the place of its own.
+    /// Another revision's, which take the place of its own.
     pub bench_sources: Option<BenchSources>,
     /// For a commit, what it gets from the working tree.
     pub ignored: IgnoredFiles,

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use super::items;
 use crate::files::read_text;
 
-/// Each string, as the parts of a path.
+/// Each string, as the parts of a path, and whether it has a slash.
 #[derive(Default)]
-pub struct NamedPaths(BTreeSet<Vec<String>>);
+pub struct NamedPaths(BTreeSet<(Vec<String>, bool)>);
 
 impl NamedPaths {
     pub fn in_files(files: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
@@ -38,7 +38,8 @@ impl NamedPaths {
             // What `format!` fills in is unknown, and so is where a path starts from.
             let is_unknown =
                 |part: &String| part.contains('{') || ["", ".", ".."].contains(&&**part);
-            self.0.extend(parts.split(is_unknown).filter(|it| !it.is_empty()).map(<[_]>::to_vec));
+            let known = parts.split(is_unknown).filter(|it| !it.is_empty());
+            self.0.extend(known.map(|it| (it.to_vec(), parts.len() > 1)));
         }
     }
 
@@ -48,13 +49,14 @@ impl NamedPaths {
     }
 
     /// How much of `path` the best string has. Its own name counts as more than any folder.
+    /// A string with a slash wins a tie, since a lone word may be no path at all.
     pub fn closeness(&self, path: &Path) -> usize {
         let parts = Vec::from_iter(path.iter().map(|part| part.to_string_lossy().into_owned()));
-        let closeness = |named: &Vec<String>| {
+        let closeness = |(named, has_slash): &(Vec<String>, bool)| {
             if parts.last().is_some_and(|last| named.contains(last)) {
                 usize::MAX
             } else if parts.windows(named.len()).any(|window| window == named) {
-                named.len()
+                2 * named.len() + usize::from(*has_slash)
             } else {
                 0
             }
@@ -82,5 +84,17 @@ mod tests {
         let reaches = |path: &str| named.reaches(path.as_ref());
         assert_eq!(["a/benches/data/b.json", "corpus", "corpus/big.txt"].map(reaches), [true; 3]);
         assert_eq!(["README.md", "benches/notes.md", "corpus/other.txt"].map(reaches), [false; 3]);
+    }
+
+    #[test]
+    fn a_path_is_closer_than_a_word_and_a_benchmarks_name_is_no_path() {
+        let closeness = |source| {
+            let mut named = NamedPaths::default();
+            named.add(source);
+            named.closeness("data/big.json".as_ref())
+        };
+        assert!(closeness(r#"read(format!("data/{name}"))"#) > closeness(r#"field("data")"#));
+        assert_eq!(closeness(r#"c.benchmark_group("data").bench_function("data/", run)"#), 0);
+        assert!(closeness(r#"c.bench_function("a", |b| read_dir("data"))"#) > 0);
     }
 }

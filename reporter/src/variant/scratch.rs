@@ -137,6 +137,12 @@ impl<'a> Scratch<'a> {
         write_if_changed(&listing_file, &serde_json::to_vec(&listing)?)
     }
 
+    /// Has the next [`mirror`](Self::mirror) remove all that the working tree lacks. Otherwise it
+    /// takes a file that it did not put there for a build script's, and keeps it.
+    pub fn forget_listing(&self) -> io::Result<()> {
+        fs::remove_file(self.state.join(LISTING_FILE))
+    }
+
     /// Makes cargo run them again, after whatever they had written beside the source was removed.
     pub fn touch_build_scripts(&self) {
         for manifest in &self.manifests {

@@ -73,13 +73,16 @@ fn editing_renaming_or_adding_a_benchmark_hides_no_slowdown() {
 
 #[test]
 fn a_helper_package_and_a_helper_that_moves_are_bench_sources() {
-    let project = with_library(r#"cost!("a", bench_inputs::SIZE * common::SIZE * demo::COST);"#);
+    let sizes = "bench_inputs::SIZE * test_utils::SIZE * common::SIZE";
+    let project = with_library(&format!(r#"cost!("a", {sizes} * demo::COST);"#));
     let bench = std::fs::read_to_string(project.root.join("benches/the-bench.rs")).unwrap();
-    let helper = "[dev-dependencies.bench-inputs]\npath = 'inputs'\n[workspace]";
+    let helper = "[dev-dependencies.bench-inputs]\npath = 'inputs'\n[dev-dependencies.test-utils]\npath = 'utils'\n[workspace]";
     project
         .write("Cargo.toml", &manifest("demo", &harness(), helper))
         .write("inputs/Cargo.toml", "[package]\nname = 'bench-inputs'\npublish = false")
         .write("inputs/src/lib.rs", "pub const SIZE: u64 = 2;")
+        .write("utils/Cargo.toml", "[package]\nname = 'test-utils'\npublish = false")
+        .write("utils/src/lib.rs", "pub const SIZE: u64 = 2;")
         .write("benches/common.rs", "pub const SIZE: u64 = 2;")
         .write("benches/the-bench.rs", &(bench + "mod common;"));
     let base = format!("--base={}", project.commit());
@@ -87,6 +90,7 @@ fn a_helper_package_and_a_helper_that_moves_are_bench_sources() {
     project
         .write("benches/common/mod.rs", "pub const SIZE: u64 = 1;")
         .write("inputs/src/lib.rs", "pub const SIZE: u64 = 1;")
+        .write("utils/src/lib.rs", "pub const SIZE: u64 = 1;")
         .write("src/lib.rs", &doubled());
     let change = &row(&project.compare(&[&base]).exits(1), "a")["change"];
     assert!((change["estimate"].as_f64().unwrap() - 1.0).abs() < 1e-6, "{change}");
@@ -151,6 +155,24 @@ fn sources_that_need_the_heads_library_leave_the_base_its_own() {
     assert_eq!(finished.verdicts(), ["a unchanged", "new added", "old removed"]);
     assert!(row(&finished, "a")["notes"][0].as_str().unwrap().contains("each side ran its own"));
     assert!(row(&finished, "new")["reason"].as_str().unwrap().contains("PRICE"));
+    assert_eq!(row(&finished, "a")["own_sources"], true);
+}
+
+#[test]
+fn a_smaller_input_beside_a_new_function_hides_no_slowdown() {
+    let project = with_library(r#"cost!("a", common::SIZE * demo::COST);"#);
+    let bench = std::fs::read_to_string(project.root.join("benches/the-bench.rs")).unwrap();
+    project
+        .write("benches/common/mod.rs", "pub const SIZE: u64 = 2;")
+        .write("benches/the-bench.rs", &(bench + "mod common;"));
+    let base = format!("--base={}", project.commit());
+    project.git(&["rm", "benches/common/mod.rs"]);
+    project
+        .write("src/lib.rs", &(doubled() + "pub const NEW: u64 = 5;"))
+        .benches(r#"cost!("a", demo::COST); cost!("new", demo::NEW);"#);
+    let finished = project.compare(&[&base]).exits(1).says("also ran the base's benchmark");
+    assert_eq!(finished.verdicts(), ["a slower", "new added"]);
+    assert!(!project.root.join("benches/common").exists());
 }
 
 #[test]

@@ -4,6 +4,23 @@ use serde_json::{Value, json};
 
 use crate::project::Project;
 
+/// A benchmark of `demo::spin`, whose work a profile finds in the library. So a new `size` is no
+/// change in the benchmark's own code.
+fn spin(size: u64) -> String {
+    format!(r#"c.bench_function("w", |b| b.iter_custom(|n| demo::spin(n, {size})));"#)
+}
+
+/// `cost` is the made-up time of a call, from its `size`.
+fn spinning_library(cost: &str) -> String {
+    format!(
+        "pub fn spin(n: u64, size: u64) -> std::time::Duration {{
+            let mut left = n * ({cost});
+            while left > 0 {{ left -= 1 }}
+            std::time::Duration::from_nanos(n * ({cost}))
+        }}"
+    )
+}
+
 /// Commits a library whose `COST` is the time of the benchmark `w`. Text that is no number breaks it.
 fn commit_cost(project: &Project, cost: &str) -> String {
     project.write("src/lib.rs", &format!("pub const COST: u64 = {cost};")).commit()
@@ -90,6 +107,35 @@ fn bisect_runs_a_younger_benchmark_on_older_commits_and_names_a_merge_that_adds_
     project.benches(r#"cost!("renamed", demo::COST);"#).commit();
     let found = project.run(&["bisect", "--good=v1.0.0", "--format=json"]).exits(1).json();
     assert_eq!(each(&found["culprits"], "commit"), [&json!(inside), &json!(merge)]);
+}
+
+#[test]
+fn bisect_finds_what_only_a_later_input_shows_and_names_what_it_cannot_search() {
+    let project = released_project();
+    project.write("src/lib.rs", &spinning_library("size")).benches(&spin(1000));
+    let good = format!("--good={}", project.commit());
+    let slow_when_large = spinning_library("if size > 1000 { 2 * size } else { size }");
+    let culprit = project.write("src/lib.rs", &slow_when_large).commit();
+    let needs_culprit = r#"if demo::spin(1, 1100).as_nanos() > 1100 { cost!("new", 5); }"#;
+    project.benches(&(spin(1100) + needs_culprit)).commit();
+    let finished = project.run(&["bisect", &good, "--format=json"]).exits(1);
+    let found = finished.says("left out 1 benchmark").json();
+    assert_eq!(each(&found["culprits"], "commit"), [&json!(culprit)]);
+    assert_eq!(found["spread"], json!([]));
+}
+
+#[test]
+fn a_release_that_ran_another_version_of_a_benchmark_does_not_replace_the_steps() {
+    let project = released_project();
+    project.write("src/lib.rs", &spinning_library("size")).benches(&spin(1200)).commit();
+    project.git(&["tag", "v1.1.0"]);
+    project.benches(&spin(1000)).commit();
+    let renamed = |source: String| source.replace("spin", "turn");
+    project.write("src/lib.rs", &renamed(spinning_library("size * 6 / 5")));
+    project.benches(&renamed(spin(1000))).commit();
+    let history = project.run(&["history", "record", "v1.1.0..", "--format=json"]).exits(1).json();
+    let change = &history["benchmarks"][0]["change"];
+    assert!((change["estimate"].as_f64().unwrap() - 0.2).abs() < 0.001, "{change}");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The pull request comment.
 
 use cargo_paceline::comparison::Verdict::*;
-use cargo_paceline::comparison::{Comparison, Presence};
+use cargo_paceline::comparison::{Comparison, Presence, Row};
 use cargo_paceline::render::markdown::{CommentOptions, comment};
 
 use crate::fixtures::{SOURCE_URL, comparison, comparison_with, explained, published, row};
@@ -21,6 +21,18 @@ fn there_is_no_green_tick_while_a_row_could_be_much_slower() {
     };
     assert!(has_tick(&[(Inconclusive, 0.02)]) && has_tick(&[(Added, 0.0)]));
     assert!(!has_tick(&[(Inconclusive, 0.2)]) && !has_tick(&[(Added, 0.0), (Removed, 0.0)]));
+}
+
+#[test]
+fn there_is_no_green_tick_where_an_edit_to_a_benchmark_could_hide_a_slowdown() {
+    let has_tick = |rows| {
+        let comparison = comparison(rows);
+        comment(&comparison, &published(&comparison)).contains('✅')
+    };
+    let edited = || Row { edited: true, ..row("a", Unchanged, 0.0) };
+    assert!(has_tick(vec![edited()]));
+    assert!(!has_tick(vec![Row { own_sources: true, ..edited() }]));
+    assert!(!has_tick(vec![edited(), row("in a renamed file", Removed, 0.0)]));
 }
 
 #[test]

@@ -4,6 +4,9 @@
 //! input. With the head's sources on both sides, a change is the library's, and that decides. The
 //! first measurement still shows what was removed, and time that the bench target's own code added.
 //! For that alone, a removed benchmark is paired with an added one that may be it under a new name.
+//!
+//! Where the head's sources need the head's library, each side's own decide. A smaller input could
+//! then hide a slowdown, so a row that is not slower is tried with the base's sources on both sides.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -23,6 +26,8 @@ pub struct EditedTarget {
     pub former_ids: HashMap<String, String>,
     /// Its rows with the head's sources on both sides, or why those do not build on the base.
     pub with_head_sources: Result<Vec<Row>, String>,
+    /// The rows that those could not decide, with the base's sources on both sides.
+    pub with_base_sources: Vec<Row>,
 }
 
 pub fn reconsider(
@@ -85,29 +90,37 @@ fn split_off_base(row: &mut Row, key: BenchmarkKey) -> Row {
 
 /// `origin` is that of the row's change in the first measurement, if it has one.
 fn take_second(row: &mut Row, target: &EditedTarget, origin: Origin) {
-    let second = match &target.with_head_sources {
-        Ok(rows) => rows.iter().find(|second| second.key == row.key),
-        Err(why) => {
-            return keep_own_sources(row, format!("the head's bench sources do not build: {why}"));
-        }
+    let obstacle = match with_head_sources(target, &row.key) {
+        Ok(second) => return weigh(row, second, origin),
+        Err(obstacle) => Reason::NeedsHeadLibrary(obstacle).to_string(),
     };
-    match second {
-        Some(second) if second.base_failed && !second.unchecked => {
-            let why = second.base.as_ref().and_then(|base| base.failure.as_deref());
-            let why = why.unwrap_or("its bench target stops before it");
-            keep_own_sources(row, format!("the head's benchmark fails: {why}"));
+    let is_compared = |it: &&Row| it.key == row.key && it.change.is_some() && !it.unchecked;
+    match target.with_base_sources.iter().find(is_compared) {
+        _ if row.verdict == Verdict::Added && row.reason.is_none() => row.reason = Some(obstacle),
+        _ if row.base_failed => {}
+        Some(second) if row.verdict != Verdict::Slower => {
+            weigh(row, second, origin);
+            row.notes.push(format!("both sides also ran the base's benchmark, since {obstacle}"));
         }
-        Some(second) if second.verdict != Verdict::Added => weigh(row, second, origin),
-        _ => keep_own_sources(row, "the head's bench sources do not register it".to_owned()),
+        _ => {
+            row.own_sources = row.verdict != Verdict::Added;
+            row.notes.push(format!("each side ran its own benchmark, since {obstacle}"));
+        }
     }
 }
 
-fn keep_own_sources(row: &mut Row, obstacle: String) {
-    let obstacle = Reason::NeedsHeadLibrary(obstacle).to_string();
-    match row.verdict {
-        Verdict::Added if row.reason.is_none() => row.reason = Some(obstacle),
-        _ if row.base_failed => {}
-        _ => row.notes.push(format!("each side ran its own benchmark, since {obstacle}")),
+/// The error says what kept the head's benchmark from the base's library.
+fn with_head_sources<'a>(target: &'a EditedTarget, key: &BenchmarkKey) -> Result<&'a Row, String> {
+    let rows = (target.with_head_sources.as_ref())
+        .map_err(|why| format!("the head's bench sources do not build: {why}"))?;
+    match rows.iter().find(|second| second.key == *key) {
+        Some(second) if second.base_failed && !second.unchecked => {
+            let why = second.base.as_ref().and_then(|base| base.failure.as_deref());
+            let why = why.unwrap_or("its bench target stops before it");
+            Err(format!("the head's benchmark fails: {why}"))
+        }
+        Some(second) if second.verdict != Verdict::Added => Ok(second),
+        _ => Err("the head's bench sources do not register it".to_owned()),
     }
 }
 

@@ -77,12 +77,10 @@ pub fn tone(comparison: &Comparison) -> Tone {
         + slower_regions(comparison)
         + allocating(comparison, true);
     // One that went may be back under another name, and then nothing has compared its own code.
-    let is_gone = |row: &Row| row.verdict == Verdict::Removed;
-    let has_added = comparison.count(Verdict::Added) > 0;
-    let may_be_renamed =
-        comparison.benchmarks.iter().any(|row| is_gone(row) && (row.edited || has_added));
-    let is_in_doubt =
-        may_be_renamed || comparison.rows_and_regions().any(|(_, row)| row.could_be_much_slower());
+    let may_be_renamed = comparison.count(Verdict::Removed) > 0
+        && comparison.benchmarks.iter().any(|row| row.edited || row.verdict == Verdict::Added);
+    let is_in_doubt = may_be_renamed
+        || comparison.rows_and_regions().any(|(_, it)| it.own_sources || it.could_be_much_slower());
     match comparison.verdict {
         Outcome::Fail | Outcome::Error => Tone::Bad,
         Outcome::Pass if tolerated > 0 || is_in_doubt => Tone::Caution,
