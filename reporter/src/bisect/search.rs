@@ -104,13 +104,13 @@ impl Finding {
     }
 
     /// What these suspects leave of this finding's ratio.
-    pub fn unexplained_by<'a>(&self, suspects: impl Iterator<Item = &'a Suspect>) -> Ratio {
+    fn unexplained_by<'a>(&self, suspects: impl Iterator<Item = &'a Suspect>) -> Ratio {
         suspects.fold(self.ratio, |rest, it| rest - it.finding.ratio)
     }
 
-    /// Whether a ratio that was worked out is surely past this finding's threshold.
-    pub fn would_be_slower(&self, ratio: Ratio) -> bool {
-        self.inferred(ratio).is_some_and(|it| it.verdict == Verdict::Slower)
+    /// Whether what these suspects leave is still surely past the threshold.
+    pub fn is_slower_without<'a>(&self, suspects: impl Iterator<Item = &'a Suspect>) -> bool {
+        self.inferred(self.unexplained_by(suspects)).is_some_and(|it| it.verdict == Verdict::Slower)
     }
 
     /// The finding for a ratio that was worked out and not measured, if it leaves no doubt.
@@ -146,7 +146,7 @@ pub fn search(oracle: &mut impl Oracle, bad: usize, slower: &Findings) -> Result
         let error = search.oracle.recorded(0, bad, key).map(|it| it - whole.ratio);
         let agrees = error.is_some_and(|it| it.log.abs() <= it.margin() + whole.limit() / 2.0);
         let is_trusted = agrees && !search.refuted.contains(key);
-        let is_left = whole.would_be_slower(whole.unexplained_by(search.suspects_of(key)));
+        let is_left = whole.is_slower_without(search.suspects_of(key));
         !is_trusted && (is_left || search.remainder(key, whole, bad).is_some())
     });
     search.suspects.retain(|it| !misled.contains_key(&it.key));
@@ -261,7 +261,7 @@ impl<O: Oracle> Search<'_, O> {
         let ranges = || self.slight.iter().filter(|(of, ..)| of == key);
         // Beside a culprit, a remainder that no range shows is only the error in the culprit's size.
         let is_real = self.suspects_of(key).next().is_none()
-            || whole.would_be_slower(ratio) && ranges().next().is_some();
+            || whole.is_slower_without(self.suspects_of(key)) && ranges().next().is_some();
         is_real.then(|| Remainder {
             key: key.clone(),
             ratio,

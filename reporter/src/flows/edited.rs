@@ -40,7 +40,6 @@ impl Flow<'_> {
                 sources: BTreeSet::new(),
                 former_ids: HashMap::new(),
                 with_head_sources: Err(why),
-                with_base_sources: Vec::new(),
             };
             measured.paired.edited.insert(key, edited);
         }
@@ -88,12 +87,8 @@ impl Flow<'_> {
             let first = measured.paired.evidence.targets.iter().filter(|it| it.key == key);
             let pairs = first.flat_map(|it| it.ids.base.renamed.clone());
             let former_ids = pairs.map(|(base, head)| (head, base)).collect();
-            let edited = EditedTarget {
-                sources: target.file_names(),
-                former_ids,
-                with_head_sources,
-                with_base_sources: Vec::new(),
-            };
+            let edited =
+                EditedTarget { sources: target.file_names(), former_ids, with_head_sources };
             measured.paired.edited.insert(key, edited);
         }
         Ok(())
@@ -128,13 +123,8 @@ impl Flow<'_> {
                 continue;
             }
             keep_shared(&mut builds, &targets);
-            for row in self.measure_again(measured, builds.as_ref(), &scope, builder, repository)? {
-                let target =
-                    Workload::of(&row.key).and_then(|it| measured.paired.edited.get_mut(&it));
-                if let Some(target) = target {
-                    target.with_base_sources.push(row);
-                }
-            }
+            measured.paired.with_base_sources =
+                self.measure_again(measured, builds.as_ref(), &scope, builder, repository)?;
             break;
         }
         Ok(())

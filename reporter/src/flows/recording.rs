@@ -245,7 +245,7 @@ impl Recorder<'_> {
             let is_missing =
                 |key: &&BenchmarkKey| comparison.benchmarks.iter().all(|it| it.key != **key);
             own.iter().filter(is_missing).for_each(|key| record.insert(key, Entry::Unmeasured));
-            // Two versions of a benchmark say less than the steps, each of which ran one version.
+            // Two versions of a benchmark say less than the steps, which mostly ran one.
             for row in comparison.benchmarks.extract_if(.., |row| row.own_sources) {
                 record.insert(&row.key, Entry::BaseFailed);
             }

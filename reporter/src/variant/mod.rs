@@ -67,6 +67,7 @@ use paceline_model::{SkippedTarget, Testbed};
 
 pub use bench_sources::BenchSources;
 pub use builder::{Builder, Role};
+pub use cache::digest;
 pub use cargo::failure::FULL_DISK;
 pub use difference::Difference;
 pub use edits::Edits;

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -16,6 +15,7 @@ use crate::git::lineage::Commit;
 use crate::history::Ratio;
 use crate::settings::Settings;
 use crate::text::counted;
+use crate::variant::digest;
 
 /// The comparisons of one bisection.
 pub struct Journal<'a> {
@@ -174,10 +174,4 @@ pub fn finding(row: &Row) -> Option<Finding> {
         None => return None,
     };
     Some(Finding { verdict: row.verdict, ratio, threshold: row.threshold })
-}
-
-fn digest(value: &impl Hash) -> String {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    format!("{:016x}", hasher.finish())
 }

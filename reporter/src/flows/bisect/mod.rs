@@ -142,8 +142,7 @@ impl Bisector<'_> {
         found: &mut Found,
     ) -> Result<()> {
         edited.retain(|key, whole| {
-            let suspects = found.suspects.iter().filter(|it| it.key == *key);
-            whole.would_be_slower(whole.unexplained_by(suspects))
+            whole.is_slower_without(found.suspects.iter().filter(|it| it.key == *key))
         });
         self.journal.uses_bad_sources = true;
         // The records were made with each commit's own sources.
@@ -217,8 +216,7 @@ impl Bisector<'_> {
                 let row = self.journal.rows.get(&(base.id.clone(), merge.id.clone(), key.clone()));
                 let inside = || found.suspects.iter().filter(|it| it.key == *key);
                 // Resolving a conflict, or joining the two lines, may have added more.
-                let adds_more =
-                    |whole: Finding| whole.would_be_slower(whole.unexplained_by(inside()));
+                let adds_more = |whole: Finding| whole.is_slower_without(inside());
                 inside().next().is_none() || row.and_then(finding).is_some_and(adds_more)
             });
             self.report(&commits, found, Some(&merge.id))?;

@@ -12,6 +12,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use paceline_model::{Benchmark, BenchmarkKey};
 
+use super::Paired;
 use super::own_code::{self, Origin};
 use crate::comparison::{Comparison, Row, Verdict};
 use crate::judge::reason::{Reason, in_brackets};
@@ -26,38 +27,36 @@ pub struct EditedTarget {
     pub former_ids: HashMap<String, String>,
     /// Its rows with the head's sources on both sides, or why those do not build on the base.
     pub with_head_sources: Result<Vec<Row>, String>,
-    /// The rows that those could not decide, with the base's sources on both sides.
-    pub with_base_sources: Vec<Row>,
 }
 
 pub fn reconsider(
     comparison: &mut Comparison,
     key: &Workload,
     target: &EditedTarget,
-    unsampled: &BTreeSet<BenchmarkKey>,
+    paired: &Paired,
 ) {
     let is_of_target = |row: &&mut Row| Workload::of(&row.key).as_ref() == Some(key);
     let mut removed = Vec::new();
     for row in comparison.benchmarks.iter_mut().filter(is_of_target) {
-        let origin = match unsampled.contains(&row.key) {
+        let origin = match paired.profiles.unsampled.contains(&row.key) {
             true => Origin::Unknown,
             false => own_code::origin(row, key, &target.sources),
         };
-        let mut paired = None;
+        let mut as_renamed = None;
         if let Some(former) = target.former_ids.get(&row.key.name).filter(|_| row.base.is_some()) {
-            paired = Some(row.clone());
+            as_renamed = Some(row.clone());
             removed.push(split_off_base(row, key.benchmark(former)));
         }
         if !matches!(row.verdict, Verdict::Removed | Verdict::Failed) {
-            take_second(row, target, origin);
+            take_second(row, target, &paired.with_base_sources, origin);
         }
         let is_own_slowdown =
             |it: &Row| it.verdict == Verdict::Slower && origin == Origin::BenchTarget;
         // One that cannot run on the base's library is about something new.
-        if let Some(paired) = paired.filter(is_own_slowdown)
+        if let Some(as_renamed) = as_renamed.filter(is_own_slowdown)
             && !matches!(row.verdict, Verdict::Added | Verdict::Slower | Verdict::Failed)
         {
-            *row = paired;
+            *row = as_renamed;
             row.notes.push(IN_OWN_CODE.to_owned());
         }
     }
@@ -89,13 +88,13 @@ fn split_off_base(row: &mut Row, key: BenchmarkKey) -> Row {
 }
 
 /// `origin` is that of the row's change in the first measurement, if it has one.
-fn take_second(row: &mut Row, target: &EditedTarget, origin: Origin) {
+fn take_second(row: &mut Row, target: &EditedTarget, with_base_sources: &[Row], origin: Origin) {
     let obstacle = match with_head_sources(target, &row.key) {
         Ok(second) => return weigh(row, second, origin),
         Err(obstacle) => Reason::NeedsHeadLibrary(obstacle).to_string(),
     };
     let is_compared = |it: &&Row| it.key == row.key && it.change.is_some() && !it.unchecked;
-    match target.with_base_sources.iter().find(is_compared) {
+    match with_base_sources.iter().find(is_compared) {
         _ if row.verdict == Verdict::Added && row.reason.is_none() => row.reason = Some(obstacle),
         _ if row.base_failed => {}
         Some(second) if row.verdict != Verdict::Slower => {

@@ -34,6 +34,8 @@ pub struct Paired {
     /// The rows that were measured again, from builds with one codegen unit.
     pub with_one_unit: Vec<Row>,
     pub edited: BTreeMap<Workload, EditedTarget>,
+    /// The rows of those that were measured again, with the base's bench sources on both sides.
+    pub with_base_sources: Vec<Row>,
     /// The names of the commands that only the base's settings have.
     pub dropped_commands: Vec<String>,
 }
@@ -50,6 +52,7 @@ impl Paired {
             profiles: Profiles::default(),
             with_one_unit: Vec::new(),
             edited: BTreeMap::new(),
+            with_base_sources: Vec::new(),
             dropped_commands: Vec::new(),
         }
     }
@@ -93,7 +96,7 @@ pub(super) fn compare(paired: &Paired, settings: &Settings) -> Comparison {
         }
     }
     for (key, target) in &paired.edited {
-        edited::reconsider(&mut comparison, key, target, &paired.profiles.unsampled);
+        edited::reconsider(&mut comparison, key, target, paired);
     }
     let dropped = paired.dropped_commands.iter();
     comparison.benchmarks.extend(dropped.map(|it| removed_command(it, &settings.policy(it))));
